@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: demo install test test-long lint
+
+demo: install
+	$(BIN)/ferrosight demo
+
+install: .venv/with-service
+
+test: .venv/with-dev
+	$(BIN)/pytest -m "not long"
+
+test-long: .venv/with-train
+	$(BIN)/pytest -m long
+
+lint: .venv/with-train
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/with-service: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/with-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[dev]"
+	touch $@ .venv/with-service
+
+.venv/with-train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[dev,train]"
+	touch $@ .venv/with-dev .venv/with-service

@@ -1,0 +1,1 @@
+"""The pellet task: data, network and loss."""

@@ -1,0 +1,1 @@
+"""Camera inspection for iron and steel plants."""

@@ -1,0 +1,6 @@
+"""`python -m ferrosight`."""
+
+from ferrosight.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Reading pictures, their luminance and their geometry."""

@@ -1,0 +1,105 @@
+"""Read picture files as people and cameras save them."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ferrosight.arrays import Array
+from ferrosight.errors import InputError
+
+MAX_MEGAPIXELS = 80
+MIN_SIDE_PX = 16
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".gif"}
+)
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF")
+_SENSOR_BITS = (8, 10, 12, 14, 16)
+
+# Pillow warns of what we refuse or can measure all the same: huge sizes, and broken EXIF.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class NotAPicture(InputError):
+    pass
+
+
+def read_picture(path: Path) -> Array:
+    try:
+        with path.open("rb") as file:
+            return _decode(file)
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from error
+
+
+def decode_picture(content: bytes) -> Array:
+    return _decode(io.BytesIO(content))
+
+
+def is_picture(path: Path) -> bool:
+    """By its first bytes. It may still be damaged or too large."""
+    try:
+        Image.open(path, formats=_FORMATS).close()
+    except Image.DecompressionBombError:
+        return True
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def check_size(width_px: int, height_px: int) -> None:
+    if width_px * height_px > MAX_MEGAPIXELS * 1e6:
+        raise InputError(f"{width_px}×{height_px} pixels is over the limit of {MAX_MEGAPIXELS} megapixels")
+    if min(width_px, height_px) < MIN_SIDE_PX:
+        raise InputError(f"{width_px}×{height_px} pixels is too small; each side needs at least {MIN_SIDE_PX}")
+
+
+def _decode(file: io.BufferedIOBase) -> Array:
+    """8-bit grey or RGB, upright as a viewer shows it. The content decides the format, never the name."""
+    if not file.read(1):
+        raise InputError("the file is empty")
+    try:
+        image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
+        check_size(*image.size)
+        # Pillow would keep only the high byte of deep colour, which is nearly black at 12 bits.
+        is_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
+        ImageOps.exif_transpose(image, in_place=True)
+        if is_deep_colour:
+            file.seek(0)
+            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
+            return to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)))
+        if image.mode[0] in "IF":
+            return to_8_bits(np.asarray(image))
+        return np.array(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise NotAPicture(f"not a readable picture ({', '.join(_FORMATS)})") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the picture is over the limit of {MAX_MEGAPIXELS} megapixels") from error
+    except Exception as error:  # Pillow's decoders raise many kinds
+        raise InputError(f"the picture is truncated or damaged ({error})") from error
+
+
+def to_8_bits(deep: Array, bits: int | None = None) -> Array:
+    """Without `bits`, the depth is the least that holds the values: cameras store 10 or 12 bits in 16."""
+    if deep.dtype.kind == "f":
+        deep = np.nan_to_num(deep, posinf=0, neginf=0)
+        deep = deep * 255 if deep.max() <= 1 else deep
+    needed = int(deep.max()).bit_length()
+    bits = bits or next((depth for depth in _SENSOR_BITS if depth >= needed), needed)
+    return cv2.convertScaleAbs(deep.astype(np.float32).clip(0), alpha=255 / (2**bits - 1))
+
+
+def in_natural_order(paths: list[Path]) -> list[Path]:
+    """frame-2 before frame-10."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path).casefold()))
+
+
+def encode_jpeg(picture: Array, quality: int = 88) -> bytes:
+    bgr = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

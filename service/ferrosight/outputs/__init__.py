@@ -1,0 +1,1 @@
+"""Where readings go, beside REST and history."""

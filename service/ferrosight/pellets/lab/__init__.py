@@ -1,0 +1,1 @@
+"""Sieve results from the lab, and what they say of the camera."""

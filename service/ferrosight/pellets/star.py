@@ -1,0 +1,71 @@
+"""Find pellets with the star-polygon network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferrosight.arrays import Array
+from ferrosight.imaging.luminance import normalise, rescale
+from ferrosight.inference.model import Model
+from ferrosight.inference.tiling import run_tiled
+from ferrosight.pellets import maps, second_look
+from ferrosight.pellets.decode import decode
+from ferrosight.pellets.outlines import Outlines
+from ferrosight.pellets.overlap import without_repeats
+
+_TILE_PX, _TILE_MARGIN_PX = 1536, 128
+# The second look samples points, so a much finer camera is averaged down first.
+_FINEST_SECOND_LOOK_MM_PER_PX = 0.22
+# One file holds both networks. The one that is not wanted gets the least that it accepts.
+_NO_PICTURE = np.zeros((1, 1, maps.SIDE_MULTIPLE_PX, maps.SIDE_MULTIPLE_PX), np.float32)
+_NO_PELLETS = np.zeros((1, second_look.FEATURES), np.float32)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What any method makes of a picture."""
+
+    outlines: Outlines  # in the picture's pixels
+    # Logits over the whole picture, at a coarse step. A method with no network has none.
+    foreground: Array | None = None
+    foreign: Array | None = None
+
+
+def working_picture(grey: Array, mm_per_px: float, working_mm_per_px: float) -> tuple[Array, Array]:
+    """The picture at a method's own scale, and the zoom along x and y that leads back."""
+    size_px = np.array(grey.shape[::-1])
+    width, height = np.maximum(1, np.rint(size_px * mm_per_px / working_mm_per_px)).astype(int).tolist()
+    return rescale(grey, (width, height)), size_px / (width, height)
+
+
+def network_input(working: Array, luminance_window_px: float) -> Array:
+    padding = [(0, -side % maps.SIDE_MULTIPLE_PX) for side in working.shape]
+    return np.pad(normalise(working, luminance_window_px), padding)
+
+
+def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
+    """`working` and `zoom` are `working_picture`'s, at the model's scale."""
+    card = model.card
+
+    def first_look(tile: Array) -> Array:
+        predicted: Array = model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0]
+        return predicted
+
+    luminance = network_input(working, card.luminance_window_px)
+    predicted = run_tiled(first_look, luminance, maps.STRIDE_PX, _TILE_PX, _TILE_MARGIN_PX)
+    outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
+    outlines = _look_again(model, grey, outlines, mm_per_px)
+    outlines = outlines[np.argsort(-outlines.score)[: (outlines.score >= card.score_threshold).sum()]]
+    outlines = outlines[without_repeats(outlines, card.overlap_threshold)]
+    rows, columns = (-(-side // maps.STRIDE_PX) for side in working.shape)
+    return Finding(outlines, *predicted[[maps.FOREGROUND, maps.FOREIGN], :rows, :columns])
+
+
+def _look_again(model: Model, grey: Array, outlines: Outlines, mm_per_px: float) -> Outlines:
+    if not len(outlines):
+        return outlines
+    zoom = np.ones(2)
+    if mm_per_px < _FINEST_SECOND_LOOK_MM_PER_PX:
+        grey, zoom = working_picture(grey, mm_per_px, model.card.working_mm_per_px / 2)
+    rows = second_look.features(grey, outlines.moved(1 / zoom), mm_per_px * zoom.mean())
+    return second_look.corrected(outlines, model.run(_NO_PICTURE, rows)[1])

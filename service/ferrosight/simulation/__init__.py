@@ -1,0 +1,1 @@
+"""Scenes with known truth, for the demo, the training and the tests."""

@@ -1,0 +1,1 @@
+"""Pellet beds: shapes are drawn, dropped on a floor, rastered and lit."""

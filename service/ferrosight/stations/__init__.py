@@ -1,0 +1,1 @@
+"""A station: a camera, its analysis, and its latest reading."""

@@ -1,0 +1,76 @@
+"""Open the data folder, for one service at a time."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ferrosight.errors import InputError
+from ferrosight.storage.migrations import migrate
+
+_FILE = "ferrosight.sqlite"
+_BUSY_TIMEOUT_S = 1.0
+
+
+class StorageError(Exception):
+    """The disk is full, or the database is locked or broken."""
+
+
+class Database:
+    """Each use has a connection of its own, so any thread may call."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._path = folder, folder / _FILE
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            # SQLite's own lock works on every system, and ends with the process however that ends.
+            self._lock = sqlite3.connect(folder / "lock", timeout=0, check_same_thread=False)
+            self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except (OSError, sqlite3.Error) as error:
+            is_held = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            raise InputError(
+                f"{folder}: {'another service is using this data folder' if is_held else error}"
+            ) from error
+        try:
+            # While one connection stays open, closing the others does not checkpoint the log each time.
+            self._keeper = sqlite3.connect(self._path, check_same_thread=False)
+            self._keeper.execute("PRAGMA journal_mode = WAL")
+            migrate(self._keeper)
+        except (sqlite3.Error, InputError) as error:
+            self._lock.close()
+            raise InputError(f"{self._path}: {error}") from error
+
+    def close(self) -> None:
+        self._keeper.close()
+        self._lock.close()
+
+    def transaction(self, writing: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return _transaction(self._path, writing)
+
+
+@contextmanager
+def _transaction(path: Path, writing: bool) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, timeout=_BUSY_TIMEOUT_S)) as connection, connection:
+            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield connection
+    except sqlite3.Error as error:
+        raise StorageError(f"the database cannot be {'written' if writing else 'read'}: {error}") from error
+
+
+def read_setting(folder: Path, station: str, key: str) -> Any:
+    """None if it was never set. This works beside a running service too."""
+    if not (folder / _FILE).exists():
+        return None
+    query = "SELECT value FROM settings WHERE station = ? AND key = ? ORDER BY revision DESC LIMIT 1"
+    with _transaction(folder / _FILE, writing=False) as connection:
+        row = connection.execute(query, (station, key)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def append_setting(connection: sqlite3.Connection, station: str, key: str, value: Any) -> None:
+    query = "INSERT INTO settings (time_s, station, key, value) VALUES (?, ?, ?, ?)"
+    connection.execute(query, (time.time(), station, key, json.dumps(value)))

@@ -1,0 +1,79 @@
+"""Pictures with known truth."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from ferrosight.imaging.calibration import Calibration
+from ferrosight.imaging.pictures import read_picture
+from ferrosight.pellets.analyser import Analyser
+from ferrosight.pellets.distribution import Sieving, distribution_of
+from ferrosight.pellets.method import Method
+from ferrosight.simulation.optics import Optics, photograph
+from ferrosight.simulation.pellets.beds import Bed, render
+from ferrosight.simulation.pellets.shapes import Material
+
+DATA = Path(__file__).parents[1] / "data"
+MM_PER_PX = 0.4
+FRAME_PX = (640, 400)
+CLIP_FRAMES, CLIP_FPS = 100, 10
+DEEP = Bed()
+
+
+@cache
+def scene(bed=DEEP, size_px=FRAME_PX, seed=0, mm_per_px=MM_PER_PX):
+    return render(bed, size_px, mm_per_px, np.random.default_rng(seed))
+
+
+def picture(of=None, seed=0, **optics):
+    return photograph((of or scene()).radiance, Optics(**optics), np.random.default_rng(seed))
+
+
+def bed_picture(seed=0, **material):
+    return picture(scene(Bed(Material(**material)), seed=seed))
+
+
+def png(image):
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def belt_frame(left_px, seed=0, **optics):
+    """A view of one long bed."""
+    radiance = scene(size_px=(4 * FRAME_PX[0], FRAME_PX[1])).radiance[:, left_px : left_px + FRAME_PX[0]]
+    return photograph(radiance, Optics(unevenness=0, **optics), np.random.default_rng(seed))
+
+
+def write_clip(path, codec, step_px, frames=CLIP_FRAMES):
+    encoder, pixels, options = {
+        "h264": ("libx264", "yuv420p", {"crf": "20", "preset": "veryfast", "bf": "0", "g": "10"}),
+        "h265": ("libx265", "yuv420p", {"crf": "20", "preset": "ultrafast", "x265-params": _X265}),
+        "mjpeg": ("mjpeg", "yuvj420p", {"huffman": "default", "qmax": "4", "force_duplicated_matrix": "1"}),
+    }[codec]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(encoder, CLIP_FPS, options)
+        (stream.width, stream.height), stream.pix_fmt = FRAME_PX, pixels
+        for index in range(frames):
+            frame = av.VideoFrame.from_ndarray(belt_frame(index * step_px, seed=index), "gray").reformat(format=pixels)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return path
+
+
+_X265 = "keyint=10:bframes=0:open-gop=0:log-level=none"
+
+
+def rendered(name):
+    return read_picture(DATA / f"{name}.jpg"), json.loads((DATA / f"{name}.json").read_text())
+
+
+def measure(model, image, mm_per_px=MM_PER_PX, method=Method.STAR, region_px=None):
+    model = None if method is Method.WATERSHED else model
+    return Analyser(Calibration(mm_per_px=mm_per_px), model, method, region_px).measure(image)
+
+
+def d50_mm(measurement):
+    return distribution_of(measurement.tally, Sieving()).d50_mm

@@ -1,0 +1,90 @@
+"""The service, as its own process or in this one."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+from threading import Thread
+
+import httpx
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from ferrosight.api.app import create_app
+from ferrosight.config.loading import load_config
+from ferrosight.plant import Plant
+from support.peers import Peer, free_port, is_listening, until
+
+FERROSIGHT = (sys.executable, "-m", "ferrosight")
+
+
+def run(*arguments, **options):
+    return subprocess.run([*FERROSIGHT, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def write_config(folder, toml, port=8000):
+    path = folder / "plant.toml"
+    path.write_text(f'[server]\nport = {port}\ntimezone = "Europe/Stockholm"\n{toml}', encoding="utf-8")
+    return path
+
+
+def metrics(client, station):
+    """The station's values by name, and then by any further label's value."""
+    samples = [s for family in text_string_to_metric_families(client.get("/metrics").text) for s in family.samples]
+    return {
+        " ".join([s.name.removeprefix("ferrosight_"), *(v for k, v in s.labels.items() if k not in _OWN)]): s.value
+        for s in samples
+        if s.labels.get("station") == station
+    }
+
+
+_OWN = ("station", "simulated")
+
+
+@contextmanager
+def running_plant(folder, toml):
+    plant = Plant(load_config(write_config(folder, toml)))
+    plant.start()
+    try:
+        with TestClient(create_app(plant), "http://localhost") as client:
+            client.plant = plant
+            yield client
+    finally:
+        plant.stop()
+
+
+class Service(Peer):
+    def __init__(self, folder, toml, prefix=(), env=None):
+        super().__init__()
+        self.port, self.prefix, self.env, self.lines = free_port(), prefix, env, []
+        self.config = write_config(folder, toml, self.port)
+        self.database = folder / "ferrosight-data" / "ferrosight.sqlite"
+        self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=30, trust_env=False)
+
+    def start(self):
+        command = [*self.prefix, *FERROSIGHT, "serve", self.config]
+        self.process = self.spawn(*command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=self.env)
+        Thread(target=self._read_log, args=(self.process.stdout,), daemon=True).start()
+        until(lambda: is_listening(self.port) or self.process.poll() is not None, 180, lambda: self.log)
+        assert self.process.poll() is None, self.log
+
+    def _read_log(self, output):
+        with output:
+            for line in output:
+                self.lines.append(line)
+
+    @property
+    def log(self):
+        return "".join(self.lines)
+
+    def reading(self, station="disc"):
+        return self.http.get(f"/v1/stations/{station}").json()
+
+    def status(self, station="disc"):
+        return self.http.get("/v1/status").json()["stations"][station]
+
+    def wait_for(self, within_s, station="disc", **wanted):
+        def matching():
+            reading = self.reading(station)
+            return reading if wanted.items() <= reading.items() else None
+
+        return until(matching, within_s, lambda: f"{wanted} in {self.reading(station)}\n{self.log}")

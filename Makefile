@@ -1,11 +1,12 @@
 PYTHON ?= python3
+PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo install test test-long lint
 
 demo: install
-	$(BIN)/ferrosight demo
+	$(BIN)/ferrosight demo --port $(PORT)
 
 install: .venv/with-service
 

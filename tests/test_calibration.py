@@ -10,7 +10,7 @@ from ferrosight.errors import InputError
 from ferrosight.imaging.board import calibrate_from_board
 from ferrosight.imaging.calibration import Calibration
 
-SIZE_PX, FOCAL_PX, DISTANCE_MM, SQUARE_MM = (1280, 800), 1500.0, 700.0, 36
+SIZE_PX, FOCAL_PX, DISTANCE_MM, SQUARE_MM = (1280, 800), 1500.0, 700.0, 44
 MATRIX = np.array([[FOCAL_PX, 0, 639.5], [0, FOCAL_PX, 399.5], [0, 0, 1]])
 DISTORTION = np.array([-0.15, 0, 0, 0])
 
@@ -58,7 +58,9 @@ def test_a_square_view_asks_for_the_distance_and_no_board_is_named():
 
 def test_the_printed_board_calibrates(tmp_path):
     assert "25 mm" in run("calibrate", "--print-board", tmp_path / "board.png").stdout
-    done = run("calibrate", tmp_path / "board.png", "--square-mm", 25, "--distance-mm", 900, "--out", tmp_path / "c.json")
+    done = run(
+        "calibrate", tmp_path / "board.png", "--square-mm", 25, "--distance-mm", 900, "--out", tmp_path / "c.json"
+    )
     assert "10 mm more bed height reads 1.1% large" in done.stdout
     assert Calibration.load(tmp_path / "c.json").mm_per_px == pytest.approx(25.4 / 200, rel=0.002)
 

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import os
 import re
+import signal
 import subprocess
 import time
 import traceback
@@ -15,8 +16,8 @@ from threading import Event, Thread, Timer
 import numpy as np
 import pytest
 from support import gige_server
-from support.peers import free_port, program
-from support.scenes import CLIP_FRAMES, FRAME_PX, belt_frame, picture, png
+from support.peers import free_port, lossy_link, program
+from support.scenes import FRAME_PX, belt_frame, picture, png
 from support.service import FERROSIGHT
 
 from ferrosight.cameras import aravis, folder, pixel_formats
@@ -60,11 +61,21 @@ def test_rtsp_delivers_the_clips_own_frames(rtsp_camera, clips, codec):
     assert len(fingerprints(pictures) & clean(clips(codec))) == 12
 
 
-@pytest.mark.parametrize("codec", ["h264", "h265"])
-def test_no_frame_of_a_damaged_stream_passes_for_whole(rtsp_camera, clips, codec):
-    camera = rtsp_camera(clips(codec), bitstream_filter=r"noise=amount=if(eq(mod(n\,23)\,14)\,300\,0)")
-    pictures, damaged = take(StreamCamera(camera.url, None), CLIP_FRAMES // 2)
-    assert (damaged > 10, len(pictures)) == (True, CLIP_FRAMES // 2)
+LOST_FRAMES = r"noise=amount=0:drop=eq(mod(n\,23)\,14)"
+WRONG_BYTES = r"noise=amount=if(eq(mod(n\,23)\,14)\,300\,0)"
+
+
+@pytest.mark.parametrize(
+    ("codec", "damage"),
+    [*itertools.product(["h264", "h265"], ["lost packets", LOST_FRAMES]), ("h264", WRONG_BYTES)],
+)
+def test_no_frame_of_a_damaged_stream_passes_for_whole(rtsp_camera, clips, cleanup, codec, damage):
+    if damage == "lost packets":
+        url = cleanup.enter_context(lossy_link(rtsp_camera(clips(codec)).port, every=250))
+    else:
+        url = rtsp_camera(clips(codec), bitstream_filter=damage).url
+    pictures, damaged = take(StreamCamera(url, None), 40)
+    assert (damaged > 4, len(pictures)) == (True, 40)
     assert fingerprints(pictures) <= clean(clips(codec))
 
 
@@ -164,7 +175,11 @@ def below_first_row(pictures):
 
 def test_gige_takes_its_settings_and_each_format(gige_camera):
     gige_camera()
-    for settings in ({"pixel_format": "Mono8"}, {"pixel_format": "mono16", "packet_bytes": 1200}, {"pixel_format": "RGB8"}):
+    for settings in (
+        {"pixel_format": "Mono8"},
+        {"pixel_format": "mono16", "packet_bytes": 1200},
+        {"pixel_format": "RGB8"},
+    ):
         pictures, _ = take(gige(exposure_us=4200, gain_db=3, **settings), 3)
         assert len(below_first_row(pictures) & below_first_row(gige_server.views(12))) == 3
         assert to_grey(pictures[0])[0, :2].tolist() == [42, 3]
@@ -172,11 +187,11 @@ def test_gige_takes_its_settings_and_each_format(gige_camera):
 
 def test_gige_waits_for_its_trigger_and_still_notices_a_dead_camera(gige_camera):
     server = gige_camera()
-    assert len(take(gige(trigger="Line0"), 2)[0]) == 2
-    assert take(gige(trigger="Software"), 1, within_s=3) == ([], 0)
+    Timer(3, server.processes[0].send_signal, [signal.SIGUSR1]).start()  # longer than a silence may otherwise last
+    assert len(take(gige(trigger="Software"), 2, within_s=4.5)[0]) == 1
     Timer(1, server.kill).start()
     with pytest.raises(CameraError, match=r"gige://127\.0\.0\.1"):
-        take(gige(trigger="Software"), 1)
+        take(gige(trigger="Line0"), 1)
 
 
 def test_gige_packet_loss_spoils_no_picture(gige_camera):
@@ -210,7 +225,9 @@ def packed(values, name):
         pairs = zip(values[::2], values[1::2], strict=True)
         return bytes(byte for a, b in pairs for byte in (a >> low, a % 2**low | b % 2**low << 4, b >> low))
     width = bits if name.endswith("p") else 8 if bits == 8 else 16
-    return sum(value << (width * index) for index, value in enumerate(values)).to_bytes(len(values) * width // 8, "little")
+    return sum(value << (width * index) for index, value in enumerate(values)).to_bytes(
+        len(values) * width // 8, "little"
+    )
 
 
 @pytest.mark.parametrize("code", pixel_formats.FORMATS, ids=lambda code: pixel_formats.FORMATS[code].name)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from support.peers import until, without_raw_sockets
 from support.scenes import belt_frame, png
@@ -127,7 +127,9 @@ def test_history_cannot_be_written_for_a_while(live, redis_server, fault):
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     last = service.reading()["sequence"]
     until(lambda: service.http.get("/v1/status").json()["history_waiting"] == 0, 5)
-    assert set(range(first, last + 1)) <= {each["sequence"] for each in service.http.get("/v1/stations/disc/history").json()}
+    assert set(range(first, last + 1)) <= {
+        each["sequence"] for each in service.http.get("/v1/stations/disc/history").json()
+    }
     assert "history: working again" in service.log
 
 
@@ -136,7 +138,9 @@ def footprint(service):
     samples = []
     for _ in range(10):  # the least, since connections come and go
         status = dict(line.split(":") for line in (process / "status").read_text().splitlines())
-        samples.append((int(status["Threads"]), len([*(process / "fd").iterdir()]), int(status["VmRSS"].split()[0]) / 1024))
+        samples.append(
+            (int(status["Threads"]), len([*(process / "fd").iterdir()]), int(status["VmRSS"].split()[0]) / 1024)
+        )
         time.sleep(0.05)
     return [min(column) for column in zip(*samples, strict=True)]
 
@@ -164,7 +168,7 @@ def test_kill_9_during_writes_loses_nothing_that_history_had_shown(serve):
     frames, shown, published, rng = [png(belt_frame(left)) for left in (0, 700, 1400)], {}, [], random.Random(0)
 
     def upload():
-        with httpx.Client(base_url=service.http.base_url, trust_env=False) as http, suppress(httpx.TransportError):
+        with httpx2.Client(base_url=service.http.base_url, trust_env=False) as http, suppress(httpx.TransportError):
             for frame in itertools.cycle(frames):
                 published.append(http.post("/v1/stations/disc/frames", content=frame).json()["sequence"])
 
@@ -188,7 +192,10 @@ def test_kill_9_during_writes_loses_nothing_that_history_had_shown(serve):
 
 def test_overload_is_shared_fairly_and_reported(serve, rtsp_camera, clips):
     names, url = [f"disc-{n}" for n in range(6)], rtsp_camera(clips()).url
-    service = serve("".join(f"[stations.{name}]\nsource = '{url}'\nmm_per_px = 1.2\nmax_fps = 10\n" for name in names), prefix=["taskset", "-c", "0"])
+    service = serve(
+        "".join(f"[stations.{name}]\nsource = '{url}'\nmm_per_px = 1.2\nmax_fps = 10\n" for name in names),
+        prefix=["taskset", "-c", "0"],
+    )
     until(lambda: all(service.status(name)["frames_measured"] for name in names), 60)
     before = [service.status(name)["frames_measured"] for name in names]
     time.sleep(10)

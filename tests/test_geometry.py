@@ -39,7 +39,9 @@ def test_shared_area_agrees_with_painting(seed):
     centres = rng.uniform(40, 60, (2, 2))
     rays = rng.uniform(12, 22, (2, 1)) * (1 + 0.2 * np.cos(2 * RAY_ANGLES + rng.uniform(0, 6, (2, 1))))
     first, second = (painted(polygon) for polygon in centres[:, None] + rays[..., None] * RAY_DIRECTIONS)
-    assert shared_area_px(centres, rays, 0, 1) == pytest.approx((first & second).sum() / 16, abs=0.06 * first.sum() / 16)
+    assert shared_area_px(centres, rays, 0, 1) == pytest.approx(
+        (first & second).sum() / 16, abs=0.06 * first.sum() / 16
+    )
 
 
 @given(seeds, st.integers(0, 120))
@@ -106,7 +108,7 @@ def test_the_fast_mixture_is_scikit_learns(seed, count):
     start, own = means + rng.normal(0, 2, means.shape), np.ones(count, np.int32)
     ours = mixture.fit_mixture(clump, own, mixture.start_mixture(start, 6), 12, 1, 6.0)
 
-    points = np.argwhere(clump)[:, ::-1]
+    points = np.argwhere(clump)[:, ::-1].astype(float)
     theirs = GaussianMixture(
         count,
         tol=0,

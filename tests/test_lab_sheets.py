@@ -96,7 +96,7 @@ def test_local_time_needs_a_zone():
         read(WIDE, timezone=None)
 
 
-@given(st.sampled_from(sorted(FORMS)), st.integers(0, 200), st.integers(0, 9), st.text(",;.\n\"-+:/e0159 %", max_size=4))
+@given(st.sampled_from(sorted(FORMS)), st.integers(0, 200), st.integers(0, 9), st.text(',;.\n"-+:/e0159 %', max_size=4))
 def test_a_mangled_sheet_is_read_or_refused_but_never_crashes(form, at, cut, inserted):
     try:
         samples = read(FORMS[form][:at] + inserted + FORMS[form][at + cut :])

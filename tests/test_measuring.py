@@ -97,7 +97,9 @@ def test_joint_pellets_and_no_others_have_lobes(model):
     found = measure(model, bed_picture(joint_share=0.15))
     owner = found.lobes[:, 0].astype(int)
     assert len(owner) > 20
-    assert np.array_equal(np.bincount(owner, minlength=len(found.outlines)) >= 2, found.pellet_class == PelletClass.JOINT)
+    assert np.array_equal(
+        np.bincount(owner, minlength=len(found.outlines)) >= 2, found.pellet_class == PelletClass.JOINT
+    )
     assert np.median(found.lobes[:, 3] / found.diameter_mm[owner]) == pytest.approx(0.72, abs=0.08)
 
 

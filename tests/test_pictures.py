@@ -34,7 +34,7 @@ FORMS = {
     "grey": lambda g: saved(Image.fromarray(g)),
     "grey with alpha": lambda g: saved(Image.fromarray(g).convert("LA")),
     "RGBA": lambda g: saved(Image.fromarray(g).convert("RGBA")),
-    "palette": lambda g: saved(Image.fromarray(g).convert("RGB").quantize(256)),
+    "palette": lambda g: saved(Image.fromarray(g).convert("P")),
     "CMYK JPEG": lambda g: saved(Image.fromarray(g).convert("CMYK"), "JPEG", quality=98),
     "CMYK TIFF": lambda g: saved(Image.fromarray(g).convert("CMYK"), "TIFF"),
     "BMP": lambda g: saved(Image.fromarray(g), "BMP"),
@@ -61,7 +61,11 @@ def png_header(width, height):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)) + chunk(b"IDAT", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0))
+        + chunk(b"IDAT", b"")
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from ferrosight.stations.workers import Workers
 
 @pytest.fixture
 def process():
-    return Process(Timing(window_s=60, max_age_s=3, hold_s=10, still_s=2.5, patience_s=1), 500, AlarmLimits())
+    return Process(Timing(window_s=60, max_age_s=3, hold_s=10, still_s=2.5, patience_s=1), 350, AlarmLimits())
 
 
 @pytest.fixture

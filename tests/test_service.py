@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-import httpx
+import httpx2
 import pytest
 from support.peers import Peer, free_port, is_listening, until, without_raw_sockets
 from support.scenes import belt_frame, png, write_clip
@@ -19,8 +19,12 @@ def station(source, more=""):
 
 def test_rtsp_to_rest_redis_and_metrics_with_the_d50_of_measure(serve, rtsp_camera, redis_server, clips, tmp_path):
     (tmp_path / "still.png").write_bytes(png(belt_frame(100)))
-    expected_mm = json.loads(run("measure", tmp_path / "still.png", "--mm-per-px", 0.4, "--json").stdout)["distribution"]["d50_mm"]
-    service = serve(f"[redis]\nurl = '{redis_server.url}'\n" + station(rtsp_camera(clips("h264", 2)).url, "min_pellets = 200"))
+    expected_mm = json.loads(run("measure", tmp_path / "still.png", "--mm-per-px", 0.4, "--json").stdout)[
+        "distribution"
+    ]["d50_mm"]
+    service = serve(
+        f"[redis]\nurl = '{redis_server.url}'\n" + station(rtsp_camera(clips("h264", 2)).url, "min_pellets = 200")
+    )
     service.wait_for(20, quality="good")
     until(lambda: service.status()["frames_measured"] > 25, 30)
     readings = [service.reading(), redis_server.latest("disc"), redis_server.stream("disc")[-1]]
@@ -45,9 +49,11 @@ def test_the_demo_says_everywhere_that_it_is_simulated(cleanup):
     cleanup.callback(demo.kill)
     process = demo.spawn(*FERROSIGHT, "demo", "--port", port, stderr=subprocess.PIPE, text=True)
     until(lambda: is_listening(port), 180)
-    http = httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
+    http = httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
     until(lambda: {each["quality"] for each in http.get("/v1/stations").json()} == {"good"}, 120)
-    assert all(each["simulated"] for each in http.get("/v1/stations").json() + http.get("/v1/stations/disc-1/history").json())
+    assert all(
+        each["simulated"] for each in http.get("/v1/stations").json() + http.get("/v1/stations/disc-1/history").json()
+    )
     assert 'ferrosight_d50_mm{simulated="true",station="disc-1"}' in http.get("/metrics").text
     process.send_signal(signal.SIGINT)
     log = process.communicate(timeout=5)[1]
@@ -95,7 +101,9 @@ def test_a_wrong_password_is_named_and_shown_nowhere(serve, rtsp_camera, clips):
     paths = ("/v1/stations", "/v1/status", "/metrics", "/openapi.json", "/v1/stations/disc/history")
     checked = run("check", service.config, env=service.env)
     assert "wrong username or password" in checked.stdout
-    assert "hunter2" not in "".join([service.log, checked.stdout, checked.stderr, *(service.http.get(p).text for p in paths)])
+    assert "hunter2" not in "".join(
+        [service.log, checked.stdout, checked.stderr, *(service.http.get(p).text for p in paths)]
+    )
 
 
 def test_check_says_what_works_and_what_to_try(tmp_path, rtsp_camera, redis_server, clips):

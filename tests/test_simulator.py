@@ -35,7 +35,9 @@ def test_diameters_are_volume_equivalent_by_brute_force():
         volume = np.diff(spans).clip(0).sum() * step**2
         assert np.cbrt(6 * volume / np.pi) == pytest.approx(diameter_mm, rel=0.015)
     is_round = np.isin(solids.pellet_class, [PelletClass.NICE, PelletClass.BIG])
-    assert np.array_equal((solids.pellet_class == PelletClass.BIG)[is_round], (solids.diameter_mm >= BIG_FROM_MM)[is_round])
+    assert np.array_equal(
+        (solids.pellet_class == PelletClass.BIG)[is_round], (solids.diameter_mm >= BIG_FROM_MM)[is_round]
+    )
 
 
 def test_outlines_cover_exactly_the_pixels_of_pellets():

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     GLARE = "glare", Quality.UNCERTAIN, "Pellets are burnt out. Shorten the exposure or move the lamp."
     STEAM = "steam", Quality.UNCERTAIN, "The picture is veiled by steam, dust or a dirty window."
     BLURRED = "blurred", Quality.UNCERTAIN, "The picture is blurred. Focus, or shorten the exposure."
+    ODD_SIZE = "odd_size", Quality.UNCERTAIN, "D50 is far from any usual pellet size. Check the scale."
     UNCLEAR = "unclear", Quality.UNCERTAIN, "Outlines are hard to make out. Check noise, compression and light."
 
     # Of a station.

@@ -1,9 +1,13 @@
-"""gige_server.py STEP_PX LOST_SHARE: serve the simulated belt as a GigE Vision camera on 127.0.0.1."""
+"""gige_server.py STEP_PX LOST_SHARE: serve the simulated belt as a GigE Vision camera on 127.0.0.1.
+
+SIGUSR1 pulls its trigger.
+"""
 
 import ctypes
 import itertools
 import signal
 import sys
+import time
 from ctypes import c_double, c_size_t, c_uint32, c_void_p
 
 import numpy as np
@@ -11,7 +15,7 @@ import numpy as np
 from support.scenes import FRAME_PX, belt_frame
 
 MONO_16, RGB_8 = 0x01100007, 0x02180014
-VIEWS = 40
+TRIGGER_REGISTER, VIEWS = 0x30C, 40
 
 
 def views(step_px):
@@ -38,9 +42,12 @@ def main():
     server = c_void_p(aravis.arv_gv_fake_camera_new(b"127.0.0.1", b"belt"))
     assert aravis.arv_gv_fake_camera_is_running(server), "port 3956 is taken"
     aravis.g_object_set(server, b"gvsp-lost-ratio", c_double(float(sys.argv[2])), None)
-    aravis.arv_fake_camera_set_fill_pattern(c_void_p(aravis.arv_gv_fake_camera_get_fake_camera(server)), fill, None, None)
+    camera = c_void_p(aravis.arv_gv_fake_camera_get_fake_camera(server))
+    aravis.arv_fake_camera_set_fill_pattern(camera, fill, None, None)
+    signal.signal(signal.SIGUSR1, lambda *_: aravis.arv_fake_camera_write_register(camera, TRIGGER_REGISTER, 1))
     print("ready", flush=True)
-    signal.pause()
+    while True:
+        time.sleep(0.05)
 
 
 if __name__ == "__main__":

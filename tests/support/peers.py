@@ -1,5 +1,6 @@
 """Real servers on loopback, each started and ended by the test."""
 
+import itertools
 import json
 import os
 import shutil
@@ -8,7 +9,9 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 import pytest
 import redis
@@ -142,6 +145,32 @@ class GigeCamera(Peer):
         server = self.spawn(sys.executable, "-m", "support.gige_server", *self.arguments, cwd=tests, stdout=-1)
         with server.stdout:
             assert server.stdout.readline() == b"ready\n"
+
+
+@contextmanager
+def lossy_link(port, every):
+    """An RTSP address that leads to `port`, but loses one RTP packet in `every`. It serves one connection."""
+
+    def forward(client, camera):
+        with suppress(OSError):
+            while data := client.recv(65536):
+                camera.sendall(data)
+
+    def relay():
+        with suppress(OSError), listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as camera:
+            Thread(target=forward, args=(client, camera), daemon=True).start()
+            incoming, packets = camera.makefile("rb"), itertools.count(1)
+            while data := incoming.read(1):
+                if data == b"$":  # then a channel, a length and the packet
+                    data += incoming.read(3)
+                    data += incoming.read(int.from_bytes(data[2:]))
+                    if data[1] == 0 and next(packets) % every == 0:
+                        continue
+                client.sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        Thread(target=relay, daemon=True).start()
+        yield f"rtsp://127.0.0.1:{listener.getsockname()[1]}/main"
 
 
 def without_raw_sockets():

@@ -55,7 +55,9 @@ def write_clip(path, codec, step_px, frames=CLIP_FRAMES):
     }[codec]
     with av.open(str(path), "w") as container:
         stream = container.add_stream(encoder, CLIP_FPS, options)
-        (stream.width, stream.height), stream.pix_fmt = FRAME_PX, pixels
+        codec = stream.codec_context
+        (codec.width, codec.height), codec.pix_fmt = FRAME_PX, pixels
+        codec.thread_count = 1  # with slices, MJPEG gets restart markers, which ffmpeg cannot send over RTP
         for index in range(frames):
             frame = av.VideoFrame.from_ndarray(belt_frame(index * step_px, seed=index), "gray").reformat(format=pixels)
             container.mux(stream.encode(frame))

@@ -5,7 +5,7 @@ import sys
 from contextlib import contextmanager
 from threading import Thread
 
-import httpx
+import httpx2
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -58,7 +58,7 @@ class Service(Peer):
         self.port, self.prefix, self.env, self.lines = free_port(), prefix, env, []
         self.config = write_config(folder, toml, self.port)
         self.database = folder / "ferrosight-data" / "ferrosight.sqlite"
-        self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=30, trust_env=False)
+        self.http = httpx2.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=30, trust_env=False)
 
     def start(self):
         command = [*self.prefix, *FERROSIGHT, "serve", self.config]

@@ -13,7 +13,7 @@ from ferrosight.pellets.decode import decode
 from ferrosight.pellets.maps import RAYS
 from ferrosight.pellets.matching import match
 from ferrosight.pellets.star import network_input, working_picture
-from ferrosight.simulation.chance import Rng
+from ferrosight.simulation.chance import Rng, sometimes
 from ferrosight.simulation.optics import photograph
 from ferrosight.simulation.pellets.beds import Scene
 from ferrosight.simulation.pellets.variety import Kind, random_optics
@@ -24,6 +24,7 @@ from ferrosight_export.pellets.samples import LUMINANCE_WINDOW_PX, NOT_PELLETS, 
 
 CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD = 0.3, 0.55
 _LEAST_VISIBLE = 0.15  # an outline on less than this is a lucky guess
+_LIFTED_SHARE = 0.12
 _RAYS_PER_SECTOR = 4
 _BATCH, _POOL, _FIRST_EXAMPLES = 512, 1_500_000, 20_000
 _PICTURES_PER_SCENE, _BATCHES_PER_SCENE = 3, 10
@@ -95,6 +96,9 @@ def batches(first_network: nn.Module, rng: Rng) -> Iterator[Batch[Array]]:
 
 def _examples(first_network: nn.Module, kind: Kind, scene: Scene, rng: Rng) -> Array:
     grey = photograph(scene.radiance.astype(np.float32), random_optics(rng, kind, scene.mm_per_px), rng)
+    if sometimes(rng, _LIFTED_SHARE):  # a raised black level lowers contrast, but moves no edge as steam does
+        gain = rng.uniform(0.3, 0.9)
+        grey = np.rint(gain * grey + rng.uniform(0, 255 * (1 - gain))).astype(np.uint8)
     to_scene = np.array(scene.radiance.shape[::-1]) / grey.shape[::-1]
     mm_per_px = scene.mm_per_px * to_scene[0]
     working, zoom = working_picture(grey, mm_per_px, WORKING_MM_PER_PX)

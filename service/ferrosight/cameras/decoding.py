@@ -15,13 +15,14 @@ from ferrosight.arrays import Array
 from ferrosight.errors import InputError
 from ferrosight.imaging.pictures import check_size
 
-# FFmpeg conceals damage and marks few such frames, but it always says something. Its words are read here and
+# FFmpeg conceals damage and marks few such frames, but it does say something. Its words are read here and
 # never shown: they may hold a camera's address with its password.
-av.logging.set_level(av.logging.WARNING)
+av.logging.set_level(av.logging.DEBUG)
 av.logging.set_skip_repeated(False)
 logging.getLogger("libav").propagate = False
 logging.getLogger("libav").addHandler(logging.NullHandler())
 _LOSS = re.compile("missed|corrupt|partial|truncat|premature", re.IGNORECASE)
+_LOST_FRAME = "Frame num gap"  # all that H.264 says of a frame that is lost whole, and only as a debug message
 _HARMLESS = re.compile("SEI|APP fields")  # about metadata, which many cameras get wrong in every frame
 
 
@@ -30,10 +31,14 @@ def whole_frames(container: InputContainer) -> Iterator[av.VideoFrame | None]:
     if not container.streams.video:
         raise InputError("it holds no video")
     stream = container.streams.video[0]
-    if stream.width:
-        check_size(stream.width, stream.height)
-    stream.codec_context.thread_count = 1  # warnings are captured by thread
+    if (decoder := stream.codec_context) is None:
+        raise InputError("its codec is not supported")
+    if decoder.width:
+        check_size(decoder.width, decoder.height)
+    decoder.thread_count = 1  # warnings are captured by thread
+    decoder.options = {"err_detect": "crccheck"}  # H.265 may carry a checksum of each picture
     packets, trusted, clean_key_pts = container.demux(stream), False, deque[int | None](maxlen=32)
+    was_lost = False
     while True:
         with av.logging.Capture() as demuxing:
             packet = next(packets, None)
@@ -44,8 +49,10 @@ def whole_frames(container: InputContainer) -> Iterator[av.VideoFrame | None]:
                 frames, failed = packet.decode(), packet.is_corrupt
             except av.FFmpegError:
                 frames, failed = [], True
-        failed |= any(_LOSS.search(text) for *_, text in demuxing)
-        failed |= any(not _HARMLESS.search(text) for *_, text in decoding)
+        # A frame is handed on only once the next has begun, so the loss may be in either.
+        is_lost = any(level <= av.logging.WARNING and _LOSS.search(text) for level, _, text in demuxing)
+        failed, was_lost = failed or is_lost or was_lost, is_lost
+        failed |= any(_is_damage(level, text) for level, _, text in decoding)
         if failed:
             trusted = False
             clean_key_pts.clear()
@@ -58,6 +65,10 @@ def whole_frames(container: InputContainer) -> Iterator[av.VideoFrame | None]:
             assert isinstance(frame, av.VideoFrame)
             trusted = (trusted or (frame.key_frame and frame.pts in clean_key_pts)) and not frame.is_corrupt
             yield frame if trusted else None
+
+
+def _is_damage(level: int, text: str) -> bool:
+    return text.startswith(_LOST_FRAME) or (level <= av.logging.WARNING and not _HARMLESS.search(text))
 
 
 def pixel_aspect(container: InputContainer) -> float:

@@ -65,6 +65,8 @@ class StreamCamera:
         options = {
             "format_whitelist": "rtsp,mpjpeg,mjpeg,image2,jpeg_pipe,png_pipe,bmp_pipe,mpegts",
             "rtsp_transport": self.transport,
+            # FFmpeg reports lost packets only when it reorders them, which over TCP it would not.
+            "reorder_queue_size": "2" if self.transport == "tcp" else "500",
             "allowed_media_types": "video",
             "tls_verify": "1",
             # Frames that are read ahead to guess the format would be old by the time they are measured.

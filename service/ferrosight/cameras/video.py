@@ -53,6 +53,10 @@ def _shots(container: InputContainer) -> Iterator[Shot]:
         yield Shot(index, time_s, min(1, time_s / length_s) if length_s else 0, shown)
     if index < 0:
         raise InputError("the video holds no frames")
+    # Other containers show a cut by themselves; an AVI file only by the number of frames in its header.
+    stream = container.streams.video[0]
+    if container.format.name == "avi" and stream.frames * (stream.time_base or 0) > time_s + 1:
+        raise InputError(f"the video is truncated after {time_s:.1f} s")
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,8 @@ def calibrate(
         views = {str(path): _grey(path) for path in pictures}
         calibration, error_px = calibrate_from_board(views, inner_corners, square_mm, distance_mm)
         print(f"The board fits to {error_px:.2f} px.")
+        if calibration.perspective and not any(calibration.perspective.distortion):
+            print("It covers too little of the picture to show the lens's distortion: add views near the corners.")
     else:
         raise InputError("give one picture with --points and --length-mm, or pictures of a board with --square-mm")
     _describe(calibration)
@@ -94,9 +96,7 @@ def _describe(calibration: "Calibration") -> None:
     if calibration.perspective:
         scales = calibration.mm_per_px_at(np.mgrid[0:width:5j, 0:height:5j].reshape(2, -1).T)
         tilt_deg = np.degrees(np.arccos(min(1, calibration.perspective.bed_normal[2])))
-        print(
-            f"The camera is tilted by {tilt_deg:.1f}°; the scale runs from {scales.min():.4f} to {scales.max():.4f}."
-        )
+        print(f"The camera is tilted by {tilt_deg:.1f}°; the scale runs from {scales.min():.4f} to {scales.max():.4f}.")
     distance_mm = calibration.distance_mm or _EXAMPLE_DISTANCE_MM
     cost = f"{_RISE_MM} mm more bed height reads {bed_height_error_pct(distance_mm, _RISE_MM):.1f}% large"
     print(

@@ -73,8 +73,6 @@ def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> "Sieving":
 
     typed = {"sieves_mm": sieves_mm, "on_size_mm": on_size_mm and on_size_mm.replace("-", ",")}
     given = {key: numbers_in(text, f"--{key.replace('_', '-')}") for key, text in typed.items() if text}
-    if (sieves := given.get("sieves_mm", [])) not in (sorted(sieves), sorted(sieves, reverse=True)):
-        raise InputError("--sieves-mm must be in order of size, with decimal points: 6.3,9,12.5")
     try:
         return Sieving.model_validate(given)
     except ValidationError as error:

@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 import typing
+from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -23,10 +24,21 @@ def load_config(path: Path) -> Config:
     except tomllib.TOMLDecodeError as error:
         hint = "Write decimals with a point, text in quotes, and Windows paths in 'single quotes'"
         raise InputError(f"{path}: not valid TOML: {error}. {hint}.") from None
+    if switch := next(_switches(content), None):
+        raise InputError(f"{path}: {switch}: no key takes true or false")
     try:
         return Config.model_validate(content, context={"folder": path.parent})
     except ValidationError as error:
         raise InputError("\n".join(f"{path}: {_explain(problem)}" for problem in error.errors())) from None
+
+
+def _switches(table: dict[str, object]) -> Iterator[str]:
+    """pydantic would read `true` as the number 1."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from (f"{key}.{inner}" for inner in _switches(value))
+        elif isinstance(value, bool):
+            yield key
 
 
 def _explain(problem: ErrorDetails) -> str:

@@ -12,7 +12,7 @@ from ferrosight.imaging.calibration import Calibration, Perspective
 
 _LEAST_TILT_DEG = 12  # seen more squarely, a board looks the same from near with a short lens as from afar
 _WORST_FIT_PX = 1.0
-_LEAST_SPAN_FOR_DISTORTION = 0.5  # of the picture's diagonal; a smaller board would be extrapolated wildly
+_LEAST_SPAN_FOR_DISTORTION = 0.35  # of the picture's diagonal; a smaller board would be extrapolated wildly
 _LEAST_VIEWS_FOR_AXIS = 4
 
 

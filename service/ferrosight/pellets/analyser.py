@@ -1,7 +1,7 @@
 """A picture in; its pellets, their tally and the picture's quality out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import ferrosight_models
@@ -119,8 +119,8 @@ class Analyser:
         size_mm = (diameter_mm * outlines.solidity)[is_counted]
         tally = Tally.of(size_mm, pellet_class[is_counted], prominence(outlines.visible[is_counted]))
 
-        at_work = finding.outlines[keep][is_counted].moved(1 / zoom)
-        signs = read_signs(working, working_polygon_px, working_mm_per_px, at_work, finding, tally)
+        at_work = replace(finding, outlines=finding.outlines[keep].moved(1 / zoom))
+        signs = read_signs(working, working_polygon_px, working_mm_per_px, at_work, is_counted, tally)
         reason = judge(signs)
         if quality_of(reason) is Quality.BAD:
             return Measurement(reason, signs=signs)

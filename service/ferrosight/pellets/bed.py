@@ -10,8 +10,9 @@ _GUARD_MM = 7.0
 _LEAST_VISIBLE = 0.5
 
 # Mean share hidden of the counted pellets -> the power of size by which large pellets are over-represented.
-# Fitted on simulated beds by `benchmarks/prominence.py`.
-_HIDDEN = (0.01, 0.12)
+# A flat cut through a bed would give 1, the simulator's loose beds give 0.6, and fines that sink raise it.
+# The share hidden levels off at about 0.12 once there is a full layer; the power does so just before.
+_HIDDEN = (0.025, 0.1)
 _PROMINENCE = (0.0, 0.9)
 
 

@@ -21,12 +21,20 @@ def _rising(band_mm: tuple[float, float]) -> tuple[float, float]:
     return band_mm
 
 
+def _in_order(sizes_mm: tuple[float, ...]) -> tuple[float, ...]:
+    """Out of order, they were most likely typed with decimal commas."""
+    rising = tuple(sorted(set(sizes_mm)))
+    if sizes_mm not in (rising, rising[::-1]):
+        raise ValueError("list each sieve once, in order of size, with decimal points: 6.3, 9, 12.5")
+    return rising
+
+
 class Sieving(BaseModel):
     """The plant's own sieves and specification."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    sieves_mm: Annotated[tuple[Aperture, ...], AfterValidator(lambda sizes: tuple(sorted(set(sizes))))] = Field(
+    sieves_mm: Annotated[tuple[Aperture, ...], AfterValidator(_in_order)] = Field(
         (5, 6.3, 8, 9, 10, 12.5, 16, 18, 20), min_length=1, max_length=40, description="Sieve apertures, mm"
     )
     on_size_mm: Annotated[tuple[Aperture, Aperture], AfterValidator(_rising)] = Field(

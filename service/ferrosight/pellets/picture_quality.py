@@ -9,7 +9,7 @@ import numpy as np
 from ferrosight.arrays import Array
 from ferrosight.imaging import region
 from ferrosight.pellets.distribution import Cumulative
-from ferrosight.pellets.maps import STRIDE_PX
+from ferrosight.pellets.maps import RAYS, STRIDE_PX
 from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
 from ferrosight.pellets.star import Finding
 from ferrosight.pellets.tally import Tally
@@ -18,8 +18,18 @@ from ferrosight.quality import Reason
 COARSEST_MM_PER_PX = 1.25  # a 12 mm pellet is then under 10 px
 NARROWEST_VIEW_MM, LARGEST_VIEW_M2 = 45.0, 25.0
 _BLACK_LEVEL, _WHITE_LEVEL = 10, 250
-_SAMPLED_PELLETS = 300
+PLAUSIBLE_D50_MM = (6.0, 24.0)
+# Each limit lies between the clean pictures and the point where D50 is 2% off: see `benchmarks/robustness.py`.
+_DARK_LEVEL, _MOST_BURNT, _LEAST_CONTRAST, _LEAST_SHARPNESS = 40, 0.3, 0.14, 0.265
+_MOST_DOUBT, _MOST_SILHOUETTE_DOUBT, _LEAST_OUTLINED = 0.035, 0.11, 0.55
+_FOREIGN_UNCERTAIN, _FOREIGN_BAD = 0.3, 0.8
+_ROUNDNESS_UNCERTAIN, _ROUNDNESS_BAD = 0.81, 0.765
+_CHANCE_ROUNDNESS = [0.72] * 10  # of stains; mixed in, so that a handful of round regions prove nothing
+_SILHOUETTE_BRIGHTER, _SILHOUETTE_CROWDING = 0.25, 0.025
+_SAMPLED_PELLETS = 200
 _PROFILE_MM = np.arange(-3, 3.1, 0.6)  # across the rim
+_AXES = 4  # each is read on both sides of a pellet
+_RAYS = slice(None, None, RAYS // (2 * _AXES))
 
 
 @dataclass(frozen=True)
@@ -33,10 +43,11 @@ class Signs:
     level: float = math.nan  # grey level of the bright side of a pellet's rim
     burnt_share: float = math.nan  # of pellets whose middle is white
     contrast: float = math.nan  # across the rim, over the level
-    sharpness: float = math.nan  # share of that contrast that lies in the steepest step
+    sharpness: float = math.nan  # share of that contrast that lies in the steepest step, in the worst direction
+    brighter_share: float = math.nan  # of rims that are brighter inside than outside
     crowding: float = math.nan  # mean share of a pellet that others hide
-    doubt: float = math.nan
-    score: float = math.nan
+    doubt: float = math.nan  # the size error that the network expects on well-seen pellets
+    roundness: float = 1.0  # mean, of the watershed method's regions: its only sign of having found pellets
 
 
 def judge_scale(size_px: tuple[int, int], mm_per_px: float) -> Reason | None:
@@ -55,9 +66,10 @@ def judge_exposure(working: Array, polygon_px: Array) -> Reason | None:
 
 
 def read_signs(
-    working: Array, polygon_px: Array, mm_per_px: float, pellets: Outlines, finding: Finding, tally: Tally
+    working: Array, polygon_px: Array, mm_per_px: float, finding: Finding, is_counted: Array, tally: Tally
 ) -> Signs:
-    """`pellets` are the counted ones, in `working`'s pixels."""
+    """The polygon and the outlines are in `working`'s pixels."""
+    pellets = finding.outlines
     foreign_share, outlined_share = 0.0, 1.0
     if finding.foreground is not None and finding.foreign is not None:
         within = region.mask(polygon_px / STRIDE_PX, finding.foreground.shape)
@@ -66,13 +78,13 @@ def read_signs(
         )
         foreign_share = foreign_cells / (pellet_cells + foreign_cells + 0.02 * np.count_nonzero(within) + 1)
         outlined_share = float(np.pi * pellets.radius_px**2 @ pellets.visible) / (STRIDE_PX**2 * (pellet_cells + 1))
-    if not len(pellets):
+    if not len(pellets := pellets[is_counted]):
         return Signs(0, foreign_share, outlined_share)
 
     clear = pellets[np.flatnonzero(pellets.visible >= np.median(pellets.visible))]
     sample = clear[np.linspace(0, len(clear) - 1, min(len(clear), _SAMPLED_PELLETS)).astype(int)]
-    reach_px = sample.rays_px[:, ::4, None] + _PROFILE_MM / mm_per_px
-    points_px = sample.centre_px[:, None, None] + reach_px[..., None] * RAY_DIRECTIONS[::4, None]
+    reach_px = sample.rays_px[:, _RAYS, None] + _PROFILE_MM / mm_per_px
+    points_px = sample.centre_px[:, None, None] + reach_px[..., None] * RAY_DIRECTIONS[_RAYS, None]
     profiles = _sample(working, points_px.reshape(-1, len(_PROFILE_MM), 2))
     brightest = profiles.max(axis=1)
     step = brightest - profiles.min(axis=1)
@@ -85,10 +97,11 @@ def read_signs(
         level=float(np.median(brightest)),
         burnt_share=float((_sample(working, sample.centre_px[None]) >= _WHITE_LEVEL).mean()),
         contrast=float(step.sum() / (brightest.sum() + 1)),
-        sharpness=float(steepest.sum() / (step.sum() + 1)),
+        sharpness=float((steepest.reshape(-1, _AXES).sum(axis=0) / (step.reshape(-1, _AXES).sum(axis=0) + 1)).min()),
+        brighter_share=float((profiles[:, 0] > profiles[:, -1]).mean()),
         crowding=float(1 - pellets.visible.mean()),
         doubt=float(np.median(clear.doubt)),
-        score=float(pellets.score.mean()),
+        roundness=float(np.r_[pellets.score, _CHANCE_ROUNDNESS].mean()) if finding.foreground is None else 1.0,
     )
 
 
@@ -98,6 +111,25 @@ def _sample(working: Array, points_px: Array) -> Array:
 
 
 def judge(signs: Signs) -> Reason | None:
+    """The first fault that applies: those that leave no result, then causes before their effects."""
     if not signs.count:
-        return Reason.EMPTY
-    return None
+        return Reason.NOT_PELLETS if signs.foreign_share > _FOREIGN_BAD else Reason.EMPTY
+    # Dark pellets in flight are always smeared, and the sheet behind them may have a grain. They do not hide each
+    # other, so blur costs them far less.
+    are_silhouettes = signs.brighter_share < _SILHOUETTE_BRIGHTER and signs.crowding < _SILHOUETTE_CROWDING
+    foreign_share = 0 if are_silhouettes else signs.foreign_share
+    faults = {
+        Reason.NOT_PELLETS: foreign_share > _FOREIGN_BAD or signs.roundness < _ROUNDNESS_BAD,
+        Reason.DARK: signs.level < _DARK_LEVEL,
+        Reason.GLARE: signs.burnt_share > _MOST_BURNT,
+        Reason.STEAM: signs.contrast < _LEAST_CONTRAST,
+        Reason.BLURRED: signs.sharpness < _LEAST_SHARPNESS and not are_silhouettes,
+        Reason.ODD_SIZE: not PLAUSIBLE_D50_MM[0] <= signs.d50_mm <= PLAUSIBLE_D50_MM[1],
+        Reason.UNCLEAR: (
+            signs.doubt > (_MOST_SILHOUETTE_DOUBT if are_silhouettes else _MOST_DOUBT)
+            or signs.outlined_share < _LEAST_OUTLINED
+            or foreign_share > _FOREIGN_UNCERTAIN
+            or signs.roundness < _ROUNDNESS_UNCERTAIN
+        ),
+    }
+    return next((reason for reason, applies in faults.items() if applies), None)

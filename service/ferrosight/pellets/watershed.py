@@ -18,11 +18,13 @@ _LUMINANCE_WINDOW_MM = 17.0
 _POLARITY_SAMPLE_MM = 170.0
 # Windows are the deviations of Gaussians, and levels are in local spreads of brightness.
 _THRESHOLD_WINDOW_MM, _THRESHOLD_OFFSET = 4.0, 0.4  # the offset is the paper's C
-_CREASE_WINDOW_MM, _CREASE_FROM = 0.5, 0.075
+_CREASE_WINDOW_MM, _CREASE_FROM = 0.5, 0.08
+_ROUGHNESS_WINDOW_MM, _ROUGH_SHARE = 20.0, 0.45  # of the highest contrast in the picture
 _OPENING_MM = 3.0
-_RECONSTRUCTION_WINDOW_MM, _PEAK_FROM = 1.7, 0.22  # leaves one peak on each pellet
-_SMALLEST_SEED_MM2, _SMALLEST_PELLET_MM2, _LARGEST_PELLET_MM2 = 1.0, 22.0, 3000.0
+_RECONSTRUCTION_WINDOW_MM, _PEAK_FROM = 1.8, 0.26  # leaves one peak on each pellet
+_SMALLEST_SEED_MM2, _SMALLEST_PELLET_MM2, _LARGEST_PELLET_MM2 = 1.0, 19.0, 3000.0
 _ROUND_FROM = 0.85
+_SCRAP_ROUNDNESS, _SCRAP_RADIUS = 0.85, 0.75
 _MIXTURE_STEPS, _MIXTURE_STEP_PX, _MIXTURE_REACH, _MIXTURE_SPREAD_MM = 4, 2, 3.5, 2.5
 _LEAST_VISIBLE, _OVERLAP_THRESHOLD = 0.3, 0.27
 _WATERSHED_LINE_PX = 1.0  # the line itself belongs to no region, but lies on the pellet's dim rim
@@ -32,30 +34,48 @@ _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 def find_by_watershed(working: Array) -> Outlines:
     """`working` is grey, at WORKING_MM_PER_PX. An outline's score is its region's roundness."""
     luminance = normalise(cv2.medianBlur(working, 3), _LUMINANCE_WINDOW_MM / WORKING_MM_PER_PX)
-    luminance *= _polarity(luminance)
-    clumps, regions = _clumps(luminance)
+    is_rough = _is_rough(working)
+    luminance *= _polarity(luminance, is_rough)
+    clumps, regions = _clumps(luminance, is_rough)
     parts, part_regions = split_clumps(luminance, clumps, regions.roundness < _ROUND_FROM, WORKING_MM_PER_PX)
     is_split = np.bincount(clumps[parts > 0], minlength=len(regions.area_px)) > 0
     found = circles_of(clumps, regions, ~is_split, WORKING_MM_PER_PX)
     found += circles_of(parts, part_regions, part_regions.area_px > 0, WORKING_MM_PER_PX)
+    # What is both small and far from round is a scrap of a buried pellet.
+    found = found[
+        (found.score >= _SCRAP_ROUNDNESS)
+        | (found.radius_px >= _SCRAP_RADIUS * np.median(found.radius_px if len(found) else 0))
+    ]
     found = found[np.argsort(-found.visible * found.radius_px, kind="stable")]
     return found[without_repeats(found, _OVERLAP_THRESHOLD)]
 
 
-def _polarity(luminance: Array) -> int:
+def _is_rough(working: Array) -> Array:
+    """Where there may be pellets. On a bare floor, an adaptive threshold would find them in the faintest stains."""
+    side = round(_ROUGHNESS_WINDOW_MM / WORKING_MM_PER_PX) | 1
+    square = np.ones((side, side), np.uint8)
+    smooth = cv2.blur(working, (3, 3))
+    low, high = cv2.erode(smooth, square), cv2.dilate(smooth, square)
+    contrast = (high - low) / (high + np.float32(10))
+    is_rough: Array = contrast > _ROUGH_SHARE * np.percentile(contrast[::8, ::8], 97)
+    return is_rough
+
+
+def _polarity(luminance: Array, is_rough: Array) -> int:
     """The paper takes pellets to be bright. Turn the picture over when its dark parts are the round ones."""
     side = round(_POLARITY_SAMPLE_MM / WORKING_MM_PER_PX)
     top, left = (max(0, (whole - side) // 2) for whole in luminance.shape)
 
     def round_area_px(sign: int) -> float:
-        regions = _clumps(sign * luminance[top : top + side, left : left + side])[1]
+        sample = np.s_[top : top + side, left : left + side]
+        regions = _clumps(sign * luminance[sample], is_rough[sample])[1]
         return float(regions.area_px[(regions.roundness >= _ROUND_FROM) & (regions.area_px < side**2 / 16)].sum())
 
     return max((1, -1), key=round_area_px)
 
 
-def _clumps(luminance: Array) -> tuple[Array, Regions]:
-    count, clumps = cv2.connectedComponents(_refine(luminance, _threshold(luminance)), connectivity=4)
+def _clumps(luminance: Array, is_rough: Array) -> tuple[Array, Regions]:
+    count, clumps = cv2.connectedComponents(_refine(luminance, _threshold(luminance) & is_rough), connectivity=4)
     return clumps, describe(clumps, count)
 
 

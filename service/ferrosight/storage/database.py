@@ -34,13 +34,14 @@ class Database:
             raise InputError(
                 f"{folder}: {'another service is using this data folder' if is_held else error}"
             ) from error
+        # While one connection stays open, closing the others does not checkpoint the log each time.
+        self._keeper = self._lock
         try:
-            # While one connection stays open, closing the others does not checkpoint the log each time.
             self._keeper = sqlite3.connect(self._path, check_same_thread=False)
             self._keeper.execute("PRAGMA journal_mode = WAL")
             migrate(self._keeper)
         except (sqlite3.Error, InputError) as error:
-            self._lock.close()
+            self.close()
             raise InputError(f"{self._path}: {error}") from error
 
     def close(self) -> None:

@@ -114,7 +114,7 @@ class Times:
         try:
             # What is missing would be filled in from the default, so two defaults show it.
             first, second = (
-                parser.parse(text, default, dayfirst=day_first, tzinfos=_only_offsets)
+                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_only_offsets)
                 for default in (datetime(2001, 1, 1, 1), datetime(2002, 3, 2, 2))  # noqa: DTZ001
             )
         except InputError:

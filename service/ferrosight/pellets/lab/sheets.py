@@ -184,7 +184,7 @@ def _kind_of_columns(headings: list[str], titles: Rows) -> Values:
         said = [kind for kind in _VALUES if kind in map(_role, cells)]
         if len(said) == 1:
             return said[0]
-    if any(_PAN.search(_plain(heading)) for heading in headings):
+    if any(_PAN.search(_plain(heading)) for heading in headings) or sum(h.startswith("+") for h in headings) > 1:
         return "retained"
     raise InputError("the headings do not say what the numbers are: give values=retained or values=passing")
 

@@ -8,7 +8,6 @@ Each window looks at a stretch of belt of its own. The long-run value is that of
 import sys
 
 import numpy as np
-
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.pellets.analyser import Analyser, model_for
 from ferrosight.pellets.distribution import Sieving, distribution_of

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
 from ferrosight.arrays import Array
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.luminance import to_grey

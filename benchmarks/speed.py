@@ -15,7 +15,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-
 from ferrosight.arrays import Array
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.pictures import read_picture

@@ -1,12 +1,11 @@
 from contextlib import ExitStack
 
 import pytest
+from ferrosight.pellets.analyser import model_for
+from ferrosight.pellets.method import Method
 from hypothesis import settings
 from support import peers
 from support.service import Service, running_plant
-
-from ferrosight.pellets.analyser import model_for
-from ferrosight.pellets.method import Method
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -5,11 +5,10 @@ from threading import Event
 import cv2
 import numpy as np
 import pytest
+from ferrosight.stations import workers
 from support.peers import until
 from support.scenes import bed_picture, belt_frame, d50_mm, measure, picture, png
 from support.service import metrics, running_plant
-
-from ferrosight.stations import workers
 
 UPLOAD = "[stations.disc]\nsource = 'upload'\nmm_per_px = 0.4\nmin_pellets = 100\n"
 
@@ -161,4 +160,4 @@ def test_openapi_describes_every_field_with_its_unit(plant):
 def test_the_other_methods_serve_too(plant, model, method):
     reading = post(plant(f"{UPLOAD}method = '{method}'"), picture()).json()
     assert reading["distribution"]["d50_mm"] == pytest.approx(d50_mm(measure(model, picture())), rel=0.06)
-    assert (reading["model"] == "watershed") == (method == "watershed")
+    assert (reading["model"] == "watershed") == (reading["distribution"]["class_pct"] == {}) == (method == "watershed")

@@ -3,12 +3,11 @@ import json
 import cv2
 import numpy as np
 import pytest
-from support.scenes import picture
-from support.service import run
-
 from ferrosight.errors import InputError
 from ferrosight.imaging.board import calibrate_from_board
 from ferrosight.imaging.calibration import Calibration
+from support.scenes import picture
+from support.service import run
 
 SIZE_PX, FOCAL_PX, DISTANCE_MM, SQUARE_MM = (1280, 800), 1500.0, 700.0, 44
 MATRIX = np.array([[FOCAL_PX, 0, 639.5], [0, FOCAL_PX, 399.5], [0, 0, 1]])

@@ -15,11 +15,6 @@ from threading import Event, Thread, Timer
 
 import numpy as np
 import pytest
-from support import gige_server
-from support.peers import free_port, lossy_link, program
-from support.scenes import FRAME_PX, belt_frame, picture, png
-from support.service import FERROSIGHT
-
 from ferrosight.cameras import aravis, folder, pixel_formats
 from ferrosight.cameras.camera import CameraError, Damaged, Frame, LoginRefused
 from ferrosight.cameras.gige import GigeCamera, GigeSettings
@@ -27,6 +22,10 @@ from ferrosight.cameras.stream import StreamCamera, StreamClock, encode_login
 from ferrosight.cameras.video import read_video
 from ferrosight.imaging.luminance import to_grey
 from ferrosight.imaging.pictures import encode_jpeg
+from support import gige_server
+from support.peers import free_port, lossy_link, program
+from support.scenes import FRAME_PX, belt_frame, picture, png
+from support.service import FERROSIGHT
 
 PASSWORD = "p@ss: #100%/ß?"
 

@@ -2,12 +2,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from ferrosight.config.loading import load_config
 from ferrosight.config.schema import Config, SourceKind, StationConfig
 from ferrosight.errors import InputError
+from hypothesis import given
+from hypothesis import strategies as st
 
 ROOT = Path(__file__).parents[1]
 STATION = '[stations.disc]\nsource = "upload"\n'

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from ferrosight.pellets.alarms import Alarm, AlarmLimits, Alarms
 from ferrosight.pellets.distribution import Sieving, distribution_of
 from ferrosight.pellets.repeats import follow
 from ferrosight.pellets.tally import Tally
 from ferrosight.pellets.window import Window
+from hypothesis import given
+from hypothesis import strategies as st
 
 sizes = st.lists(st.floats(3, 120), min_size=1, max_size=60)
 

@@ -3,10 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.mixture import GaussianMixture
-
 from ferrosight.imaging import region
 from ferrosight.inference.tiling import run_tiled
 from ferrosight.pellets import maps, mixture
@@ -15,6 +11,9 @@ from ferrosight.pellets.decode import decode
 from ferrosight.pellets.lobes import find_lobes
 from ferrosight.pellets.outlines import RAY_ANGLES, RAY_DIRECTIONS, Outlines
 from ferrosight.pellets.overlap import overlapping_circles, shared_area_px, without_repeats
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.mixture import GaussianMixture
 
 seeds = st.integers(0, 2**32)
 
@@ -66,7 +65,7 @@ def test_a_repeat_goes_and_a_fine_on_a_lump_stays():
 
 def ideal_maps(rows, cells=40):
     predicted = np.zeros((maps.CHANNELS, cells, cells), np.float32)
-    predicted[maps.SCORE] = -9
+    predicted[maps.SCORE], predicted[maps.VISIBLE] = -9, 1
     y, x = np.indices((cells, cells)) * maps.STRIDE_PX + maps.CELL_CENTRE_PX
     for centre_x, centre_y, radius in rows:
         near = (apart := np.hypot(x - centre_x, y - centre_y)) < max(radius / 2, 3)
@@ -85,7 +84,7 @@ def test_ideal_maps_decode_exactly():
 
 def test_maps_that_are_all_peaks_are_capped():
     predicted = np.zeros((maps.CHANNELS, 150, 240), np.float32)
-    predicted[maps.SCORE], predicted[maps.RAY : maps.FOREGROUND] = 5, -2
+    predicted[maps.SCORE], predicted[maps.VISIBLE], predicted[maps.RAY : maps.FOREGROUND] = 5, 1, -2
     assert len(decode(predicted, 0.5, 0.5)) == 150 * 240 // 4
 
 

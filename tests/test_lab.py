@@ -3,12 +3,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from support.scenes import picture, png
-from support.service import running_plant
-
 from ferrosight.pellets.lab.correction import Pair, fit_correction
 from ferrosight.pellets.tally import Tally
 from ferrosight.storage import history
+from support.scenes import picture, png
+from support.service import running_plant
 
 SIEVES_MM = np.array([9, 10, 12.5, 14, 16])
 STATIONS = "[stations.a]\nsource = 'upload'\nmm_per_px = {}\n[stations.b]\nsource = 'upload'\nmm_per_px = 0.4\n"

@@ -3,11 +3,10 @@ from datetime import UTC, datetime
 
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-
 from ferrosight.errors import InputError
 from ferrosight.pellets.lab.sheets import SheetOptions, read_sheet
+from hypothesis import given
+from hypothesis import strategies as st
 
 # 2000 g: 100 on 16 mm, 1100.5 on 12.5 mm, 699.5 on 9 mm, 100 in the pan. Stockholm is an hour ahead in winter.
 EXPECTED = (["disc-1"], datetime(2026, 11, 3, 13, 5, tzinfo=UTC), 90, [9, 12.5, 16], [5, 39.975, 95])
@@ -16,6 +15,10 @@ FORMS = {
     "a row for each sample": WIDE,
     "German Excel": "\ufeffSiebanalyse November;;\r\n;;\r\nStation;Date;Time;Delay (min);+16 mm;+12,5 mm;+9 mm;-9 mm;Total\r\n"
     ";;;;;;;;\r\ndisc-1;03.11.2026;14:05;1,5;100;1.100,5;699,5;100;2.000\r\n\r\n",
+    "fractions and chemistry": "Disc,Time,Delay,SiO2,Line 2,>16,12.5-16 mm,-12.5+9,0-9\n"
+    "disc-1,46329.586805556,1.5 min,4.1,7,100,1100.5,699.5,100",
+    "a row of units": "station,time,delay,sieve,retained\n,,min,mm,g\ndisc-1,2026-11-03 14:05,1.5,16,100\n"
+    ",,,12.5,1100.5\n,,,9,699.5\n,,,0,100",
     "tabs and capitals": WIDE.replace(",", "\t").upper().replace("DISC", "disc"),
     "quoted thousands": 'station,sampled_at,delay,16 mm (g),12.5 mm (g),9 mm (g),Pan (g)\ndisc-1,"Nov 3, 2026 2:05 PM",90,'
     '100,"1,100.5",699.5,100',
@@ -81,6 +84,8 @@ def test_another_row_settles_the_order_of_day_and_month():
         ("station,time,sieve,retained\nd,2026-11-03 14:05,16,5\n,,9,5", "line 2: .*pan"),
         ("station,time,sieve,passing\nd,2026-11-03 14:05,16,5\n,,9,95", "line 2: .*retained, not passing"),
         ("station,time,sieve,passing\nd,2026-11-03 14:05,16,95\n,,16,5", "line 3: .*twice"),
+        (WIDE.replace("12.5", "about 12 mm"), "line 1: .*'about 12 mm'"),
+        ("station,date,time,16,9,pan\nd,2026-11-03,14:05,1,1,1\nd,2026-11-04,,1,1,1", "line 3: .*no time"),
         (WIDE.splitlines()[0], "no sample"),
         ("", "no header"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),

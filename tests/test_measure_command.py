@@ -6,10 +6,9 @@ import sys
 import av
 import cv2
 import pytest
+from ferrosight.simulation.pellets.beds import Bed
 from support.scenes import MM_PER_PX, bed_picture, picture, png, scene, write_clip
 from support.service import run
-
-from ferrosight.simulation.pellets.beds import Bed
 
 SCALE = ("--mm-per-px", MM_PER_PX)
 

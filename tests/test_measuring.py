@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 import pytest
-from support.scenes import MM_PER_PX, bed_picture, d50_mm, measure, picture, rendered, scene
-
 from ferrosight.pellet_classes import CLASS_NAMES, PelletClass
 from ferrosight.pellets.matching import match
 from ferrosight.pellets.method import Method
@@ -13,6 +11,7 @@ from ferrosight.simulation.pellets.beds import Bed, Finish
 from ferrosight.simulation.pellets.floors import Floor
 from ferrosight.simulation.pellets.lighting import Lamp, Lighting
 from ferrosight.simulation.pellets.shapes import Material
+from support.scenes import MM_PER_PX, bed_picture, d50_mm, measure, picture, rendered, scene
 
 WIDE = (1100, 700)
 FALLING = Bed(layers=0.12, flight_mm=8, motion_mm=6, floor=Floor("sheet", 6, 0.03), lighting=Lighting((Lamp(30),), 0.4))

@@ -5,14 +5,13 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from ferrosight.errors import InputError
+from ferrosight.imaging.luminance import lightness, normalise, rescale, to_grey
+from ferrosight.imaging.pictures import decode_picture
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from support.scenes import picture
-
-from ferrosight.errors import InputError
-from ferrosight.imaging.luminance import lightness, normalise, rescale, to_grey
-from ferrosight.imaging.pictures import decode_picture
 
 
 def saved(image, kind="PNG", **options):

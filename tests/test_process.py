@@ -2,9 +2,6 @@
 
 import numpy as np
 import pytest
-from support.peers import until
-from support.scenes import MM_PER_PX, bed_picture, belt_frame, d50_mm, measure, scene
-
 from ferrosight.cameras.camera import Frame
 from ferrosight.pellets.alarms import AlarmLimits
 from ferrosight.pellets.analyser import Measurement
@@ -17,6 +14,8 @@ from ferrosight.stations.inbox import MOST_QUEUED, Busy, Inbox
 from ferrosight.stations.knock import KnockWatch
 from ferrosight.stations.process import Process, Timing
 from ferrosight.stations.workers import Workers
+from support.peers import until
+from support.scenes import MM_PER_PX, bed_picture, belt_frame, d50_mm, measure, scene
 
 
 @pytest.fixture

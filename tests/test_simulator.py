@@ -3,10 +3,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support.scenes import MM_PER_PX, picture, scene
-
 from ferrosight.pellet_classes import BIG_FROM_MM, PelletClass
 from ferrosight.pellets.outlines import RAY_DIRECTIONS
 from ferrosight.simulation.optics import photograph
@@ -15,6 +11,9 @@ from ferrosight.simulation.pellets.belt import Belt
 from ferrosight.simulation.pellets.lighting import Lamp, Lighting
 from ferrosight.simulation.pellets.shapes import Material, draw_solids, reach_mm, span
 from ferrosight.simulation.pellets.variety import KIND_SHARES, random_bed, random_optics
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.scenes import MM_PER_PX, picture, scene
 
 MIXED = Material(ugly_share=0.2, joint_share=0.2, big_share=0.1, dent_share=0.5)
 

@@ -6,17 +6,16 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from support.peers import until
-from support.scenes import picture
-
 from ferrosight.errors import InputError
 from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.pellets.tally import Tally
 from ferrosight.storage import history, migrations
 from ferrosight.storage.database import Database
 from ferrosight.storage.evidence import ALARM, DOUBTFUL, Evidence
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.peers import until
+from support.scenes import picture
 
 
 def tick(sequence, time_s, size_mm, quality="good"):

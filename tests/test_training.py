@@ -6,16 +6,15 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from support.peers import until
-from support.scenes import d50_mm, measure, picture, scene
-from support.service import FERROSIGHT, run
-
 from ferrosight.inference.model import Model
 from ferrosight.pellets import maps
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.matching import match
 from ferrosight.simulation.pellets.beds import Bed
 from ferrosight.simulation.pellets.shapes import Material
+from support.peers import until
+from support.scenes import d50_mm, measure, picture, scene
+from support.service import FERROSIGHT, run
 
 pytestmark = pytest.mark.long
 
@@ -45,7 +44,6 @@ def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
 
 def test_a_seed_repeats_exactly(tmp_path):
     import torch
-
     from ferrosight_export.pellets import loss, network, samples
     from ferrosight_export.trainer import Budget, Task, train
 
@@ -75,7 +73,6 @@ def test_targets_decode_to_the_outlines_in_the_mirrored_picture(seed):
 
 def test_an_export_that_differs_is_refused_and_the_old_file_stays(tmp_path, model):
     import torch
-
     from ferrosight_export.exporter import ExportError, export
 
     class Fickle(torch.nn.Module):

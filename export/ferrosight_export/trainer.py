@@ -30,6 +30,7 @@ class Task:
     batches: Callable[[Rng], Iterator[Any]]  # named tuples of arrays, the network's input first
     losses: Callable[[Tensor, Any], dict[str, Tensor]]
     mixed_precision: bool = True
+    pace: float = 1.0  # on the optimiser's learning rates
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Budget:
     def spent(self, step: int, elapsed_s: float) -> float:
         return max(step / (self.steps or math.inf), elapsed_s / (60 * (self.minutes or math.inf)))
 
-    def share(self, of_minutes: float) -> "Budget":
-        return Budget(self.minutes and self.minutes * of_minutes, self.steps)
+    def share(self, of_minutes: float, of_steps: float) -> "Budget":
+        return Budget(self.minutes and self.minutes * of_minutes, self.steps and math.ceil(self.steps * of_steps))
 
 
 Report = Callable[[str, float, dict[str, float]], None]  # the task, the share that is done, and the losses
@@ -86,7 +87,7 @@ def train(task: Task, budget: Budget, seed: int, checkpoint: Path, report: Repor
         with torch.autocast(device.type, torch.bfloat16, enabled=task.mixed_precision and _has_bfloat16(device)):
             predicted = network(batch[0])
         losses = task.losses(predicted, batch)
-        pace = min((step + 1) / _WARM_UP_STEPS, (1 - spent) / _DECAY_SHARE, 1)
+        pace = task.pace * min((step + 1) / _WARM_UP_STEPS, (1 - spent) / _DECAY_SHARE, 1)
         optimiser.step(torch.stack([*losses.values()]).sum(), pace)
         step, elapsed_s = step + 1, time.monotonic() - started_s
         report(task.name, budget.spent(step, elapsed_s), {name: loss.item() for name, loss in losses.items()})

@@ -7,7 +7,6 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.pictures import read_picture
 from ferrosight.pellets.analyser import Analyser

@@ -7,11 +7,11 @@ from threading import Thread
 
 import httpx2
 from fastapi.testclient import TestClient
-from prometheus_client.parser import text_string_to_metric_families
-
 from ferrosight.api.app import create_app
 from ferrosight.config.loading import load_config
 from ferrosight.plant import Plant
+from prometheus_client.parser import text_string_to_metric_families
+
 from support.peers import Peer, free_port, is_listening, until
 
 FERROSIGHT = (sys.executable, "-m", "ferrosight")

@@ -15,8 +15,7 @@ from ferrosight_export.pellets import loss, samples, second_look
 from ferrosight_export.pellets.network import StarNetwork
 from ferrosight_export.trainer import Budget, Report, Task, train
 
-_SCORE_THRESHOLD = 0.6
-_SECOND_LOOK_TIME_SHARE = 0.2
+_SCORE_THRESHOLD = 0.5
 
 
 class _BothLooks(nn.Module):
@@ -29,13 +28,19 @@ class _BothLooks(nn.Module):
 
 
 def train_pellets(out: Path, budget: Budget, seed: int, report: Report) -> None:
-    """A step of the second look takes about a quarter of the first's time, and it gets as many."""
-    checkpoints = [out.with_name(f"{out.name}.{stage}.checkpoint") for stage in ("first", "second")]
-    first_task = Task("first look", StarNetwork, samples.batches, loss.star_losses)
-    first, steps = train(first_task, budget.share(1 - _SECOND_LOOK_TIME_SHARE), seed, checkpoints[0], report)
+    """A budget in steps is the first stage's. The others get theirs in proportion."""
+    checkpoints: list[Path] = []
+
+    def stage(task: Task, of_minutes: float, of_steps: float) -> tuple[nn.Module, int]:
+        checkpoints.append(out.with_name(f"{out.name}.{len(checkpoints) + 1}.checkpoint"))
+        return train(task, budget.share(of_minutes, of_steps), seed + len(checkpoints) - 1, checkpoints[-1], report)
+
+    broad, steps = stage(Task("first look", StarNetwork, samples.batches, loss.star_losses), 0.68, 1)
+    hard_batches = partial(samples.batches, hard=True)
+    first, _ = stage(Task("hard scenes", lambda: broad, hard_batches, loss.star_losses, pace=0.4), 0.19, 0.25)
     examples = partial(second_look.batches, first)
-    second_task = Task("second look", second_look.SecondLook, examples, second_look.losses, mixed_precision=False)
-    second, _ = train(second_task, budget.share(_SECOND_LOOK_TIME_SHARE), seed, checkpoints[1], report)
+    second_task = Task("second look", second_look.SecondLook, examples, second_look.losses, False, pace=0.5)
+    second, _ = stage(second_task, 0.13, 0.75)
     export_pellets(first, second, f"simulated pictures only; seed {seed}, {steps} steps", out)
     for checkpoint in checkpoints:
         checkpoint.unlink()

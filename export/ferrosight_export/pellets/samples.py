@@ -14,7 +14,15 @@ from ferrosight.pellets.star import network_input
 from ferrosight.simulation.chance import Rng
 from ferrosight.simulation.optics import photograph
 from ferrosight.simulation.pellets.beds import Scene, render
-from ferrosight.simulation.pellets.variety import Kind, random_bed, random_kind, random_optics
+from ferrosight.simulation.pellets.variety import (
+    HARD_KIND_SHARES,
+    KIND_SHARES,
+    Kind,
+    hard_bed,
+    random_bed,
+    random_kind,
+    random_optics,
+)
 
 from ferrosight_export.pellets.targets import Outlines, Targets, make_targets
 
@@ -40,10 +48,10 @@ class Batch(NamedTuple, Generic[_Values]):
     values: _Values
 
 
-def batches(rng: Rng) -> Iterator[Batch[Array]]:
-    pool = deque((new_scene(rng) for _ in range(_FIRST_SCENES)), maxlen=_POOL_SCENES)
+def batches(rng: Rng, hard: bool = False) -> Iterator[Batch[Array]]:
+    pool = deque((new_scene(rng, hard) for _ in range(_FIRST_SCENES)), maxlen=_POOL_SCENES)
     while True:
-        pool.append(new_scene(rng))
+        pool.append(new_scene(rng, hard))
         for _ in range(_BATCHES_PER_SCENE):
             pictures, covers, targets = zip(
                 *(_sample(rng, *pool[index]) for index in rng.integers(len(pool), size=_BATCH)), strict=True
@@ -54,9 +62,10 @@ def batches(rng: Rng) -> Iterator[Batch[Array]]:
             yield Batch(*dense, *map(np.concatenate, (cell, weight, values)))
 
 
-def new_scene(rng: Rng) -> tuple[Kind, Scene]:
-    kind = random_kind(rng)
-    scene = render(random_bed(rng, kind), (_SCENE_PX, _SCENE_PX), WORKING_MM_PER_PX / _OVERSAMPLING, rng)
+def new_scene(rng: Rng, hard: bool) -> tuple[Kind, Scene]:
+    kind = random_kind(rng, HARD_KIND_SHARES if hard else KIND_SHARES)
+    bed = hard_bed(rng, kind) if hard else random_bed(rng, kind)
+    scene = render(bed, (_SCENE_PX, _SCENE_PX), WORKING_MM_PER_PX / _OVERSAMPLING, rng)
     return kind, replace(scene, radiance=scene.radiance.astype(np.float16))
 
 

@@ -84,8 +84,8 @@ def losses(answer: Tensor, batch: Batch[Tensor]) -> dict[str, Tensor]:
 def batches(first_network: nn.Module, rng: Rng) -> Iterator[Batch[Array]]:
     pool, made = np.empty((_POOL, look.FEATURES + look.ANSWERS), np.float16), 0
     while True:
-        kind, scene = new_scene(rng)
-        for _ in range(_PICTURES_PER_SCENE):
+        kind, scene = new_scene(rng, hard=True)
+        for _ in range(_PICTURES_PER_SCENE * (2 if kind == "falling" else 1)):
             examples = _examples(first_network, kind, scene, rng)
             pool[(made + np.arange(len(examples))) % _POOL] = examples
             made += len(examples)

@@ -99,7 +99,11 @@ def csv_writer(path: Path, sieving: Sieving) -> Iterator[Write]:
         row += [result.measurement.quality, result.measurement.reason]
         if found:
             row += [getattr(found, figure) for figure in _FIGURES]
-            row += [*found.sampling_noise_95.d50_mm, *found.sampling_noise_95.on_size_pct, *found.class_pct.values()]
+            row += [
+                *found.sampling_noise_95.d50_mm,
+                *found.sampling_noise_95.on_size_pct,
+                *map(found.class_pct.get, CLASS_NAMES),
+            ]
             row += [each.passing_pct for each in found.passing]
         rows.writerow(row + [None] * (len(header) - len(row)))
 

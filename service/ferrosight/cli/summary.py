@@ -98,7 +98,7 @@ class Summary:
             f"  D50        {found.d50_mm:.2f} mm ({noise.d50_mm[0]:.2f} to {noise.d50_mm[1]:.2f})",
             f"  On size    {found.on_size_pct:.1f}% ({noise.on_size_pct[0]:.1f} to {noise.on_size_pct[1]:.1f}), "
             f"with {found.undersize_pct:.1f}% under {low_mm:g} mm and {found.oversize_pct:.1f}% over {high_mm:g} mm",
-            f"  Classes    {', '.join(f'{name} {share:.1f}%' for name, share in found.class_pct.items())}",
+            f"  Classes    {', '.join(f'{name} {share:.1f}%' for name, share in found.class_pct.items()) or '-'}",
             f"By number: mean {found.mean_diameter_mm:.2f} mm, D50 {found.by_number.d50_mm:.2f} mm.",
             "Brackets are 95% intervals from sampling noise only. Not checked against a sieve.",
         ]

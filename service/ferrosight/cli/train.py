@@ -41,7 +41,7 @@ def train(
 
         def report(stage: str, share_done: float, losses: dict[str, float]) -> None:
             nonlocal logged_s
-            description = f"Training the {stage}, loss {sum(losses.values()):.2f}"
+            description = f"Training: {stage}, loss {sum(losses.values()):.2f}"
             bar.update(task, description=description, completed=share_done)
             if bar.disable and time.monotonic() - logged_s > _LOG_EVERY_S:
                 logged_s = time.monotonic()

@@ -16,7 +16,7 @@ class ModelCard(BaseModel):
     working_mm_per_px: float = Field(gt=0, description="Pictures are rescaled to this")
     luminance_window_px: float = Field(gt=0, description="L* is brought to mean 0 and spread 1 over this reach")
     candidate_threshold: float = Field(gt=0, lt=1, description="Object probability that earns a second look")
-    score_threshold: float = Field(gt=0, lt=1, description="Score of the second look from which a pellet is reported")
+    score_threshold: float = Field(gt=0, lt=1, description="Score of the second look from which a whole pellet is kept")
     overlap_threshold: float = Field(gt=0, lt=1, description="IoU from which two outlines are one pellet")
     trained_on: str
     scores: dict[str, float] = Field(default_factory=dict)

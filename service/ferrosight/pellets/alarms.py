@@ -49,7 +49,7 @@ class Alarms:
             self._lump_seen_s = time_s
 
     def see_window(self, time_s: float, window: Distribution) -> None:
-        limits, defects_pct = self._limits, window.class_pct["ugly"] + window.class_pct["joint"]
+        limits, defects_pct = self._limits, window.class_pct.get("ugly", 0) + window.class_pct.get("joint", 0)
         self._learn(time_s, window.d50_mm, defects_pct)
         drift = abs(window.d50_mm - (limits.d50_target_mm or self._usual_d50_mm)) / limits.d50_drift_mm
         rise = (defects_pct - self._usual_defects_pct) / limits.defects_rise_pct

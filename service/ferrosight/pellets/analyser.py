@@ -21,13 +21,12 @@ from ferrosight.pellets.lobes import find_lobes
 from ferrosight.pellets.method import Method
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.picture_quality import Signs, judge, judge_exposure, judge_scale, read_signs
-from ferrosight.pellets.star import Finding, find_stars, working_picture
+from ferrosight.pellets.star import LEAST_VISIBLE, Finding, find_stars, working_picture
 from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Quality, Reason, quality_of
 
 _REGION_MARGIN_MM = 25.0  # a pellet on the region's edge is seen whole
 _LEAST_INSIDE_RADII = 0.5  # a pellet whose centre is nearer the frame's border is mostly a guess
-_LEAST_VISIBLE = 0.35
 
 
 def model_for(method: Method, path: Path | None = None, load: Callable[[Path], Model] = Model) -> Model | None:
@@ -108,7 +107,7 @@ class Analyser:
         finding = self._find(grey, working, zoom, mm_per_px)
         outlines = finding.outlines.moved(np.ones(2), (left, top))
         border_px = np.minimum(outlines.centre_px, np.subtract(size_px, 1) - outlines.centre_px).min(axis=1)
-        keep = (border_px > _LEAST_INSIDE_RADII * outlines.radius_px) & (outlines.visible >= _LEAST_VISIBLE)
+        keep = (border_px > _LEAST_INSIDE_RADII * outlines.radius_px) & (outlines.visible >= LEAST_VISIBLE)
         if self.region_px:
             keep &= region.inside(polygon_px, outlines.centre_px)
         outlines, scale = outlines[keep], self.calibration.mm_per_px_at(outlines.centre_px[keep])
@@ -117,7 +116,9 @@ class Analyser:
         pellet_class = np.where(is_big, PelletClass.BIG, outlines.pellet_class)
         is_counted = counted(outlines.visible, border_px[keep] * scale)
         size_mm = (diameter_mm * outlines.solidity)[is_counted]
-        tally = Tally.of(size_mm, pellet_class[is_counted], prominence(outlines.visible[is_counted]))
+        tally = Tally.of(
+            size_mm, pellet_class[is_counted] if self.model else None, prominence(outlines.visible[is_counted])
+        )
 
         at_work = replace(finding, outlines=finding.outlines[keep].moved(1 / zoom))
         signs = read_signs(working, working_polygon_px, working_mm_per_px, at_work, is_counted, tally)

@@ -26,12 +26,14 @@ from ferrosight.pellets.overlap import without_repeats
 # Even a bed of nothing but fines has fewer peaks than this. The cap bounds the time on a broken picture or model.
 _MOST_PEAKS_PER_CELL = 0.25
 _SAME_PELLET_RADII = 0.35  # cells whose centres agree this well describe one pellet
+_LEAST_VISIBLE = 0.32  # a pellet that shows less cannot be sized
 _LONGEST_RAY_PX = 100.0
 
 
 def decode(maps: Array, score_threshold: float, overlap_threshold: float) -> Outlines:
     """`maps` is channels × rows × columns. Outlines come in the network's pixels, best first."""
     peaks = _find_peaks(maps, math.log(score_threshold / (1 - score_threshold)))
+    peaks = peaks[maps[VISIBLE].ravel()[peaks] >= _LEAST_VISIBLE]
     logits = maps[SCORE].ravel()[peaks]
     best = np.argsort(-logits)[: math.ceil(maps[SCORE].size * _MOST_PEAKS_PER_CELL)]
     in_memory_order = np.sort(best)

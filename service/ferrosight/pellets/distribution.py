@@ -69,7 +69,7 @@ class Distribution(Curve):
     undersize_pct: float = Field(description="Mass under the on-size band, %")
     on_size_pct: float = Field(description="Mass within the on-size band, %")
     oversize_pct: float = Field(description="Mass over the on-size band, %")
-    class_pct: dict[str, float] = Field(description="Mass in each class: nice, ugly, big and joint, %")
+    class_pct: dict[str, float] = Field(description="Mass in nice, ugly, big and joint, %; empty for watershed")
     by_number: Curve = Field(description="The same curve by number of pellets")
     sampling_noise_95: SamplingNoise = Field(description="95% intervals, from sampling noise only")
 
@@ -100,6 +100,7 @@ def distribution_of(tally: Tally, sieving: Sieving, edges_mm: Array = EDGES_MM) 
         return None
     mass, number = Cumulative(tally.mass, edges_mm), Cumulative(tally.number, edges_mm)
     under, not_over = map(mass.share_under, sieving.on_size_mm)
+    classed = tally.class_mass.sum()
     return Distribution(
         **dict(mass.curve(sieving.sieves_mm)),
         count=tally.new_count,
@@ -107,7 +108,9 @@ def distribution_of(tally: Tally, sieving: Sieving, edges_mm: Array = EDGES_MM) 
         undersize_pct=_pct(under),
         on_size_pct=_pct(not_over - under),
         oversize_pct=_pct(1 - not_over),
-        class_pct=dict(zip(CLASS_NAMES, map(_pct, tally.class_mass / tally.class_mass.sum()), strict=True)),
+        class_pct={
+            name: _pct(each / classed) for name, each in zip(CLASS_NAMES, tally.class_mass, strict=True) if classed
+        },
         by_number=number.curve(sieving.sieves_mm),
         sampling_noise_95=_sampling_noise(mass, Cumulative(tally.mass_variance, edges_mm), sieving.on_size_mm),
     )

@@ -9,7 +9,7 @@ from ferrosight.pellets.maps import RAYS
 from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
 
 # Two real pellets cannot both show where they overlap. This share of the smaller is allowed for errors.
-_MOST_OVERCLAIMED = 0.5
+_MOST_OVERCLAIMED = 0.25
 _CIRCLE_SLACK = 0.8  # polygons are compared only where their circles come this close to a limit
 
 

@@ -10,7 +10,7 @@ from ferrosight.arrays import Array
 from ferrosight.imaging import region
 from ferrosight.pellets.distribution import Cumulative
 from ferrosight.pellets.maps import RAYS, STRIDE_PX
-from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
+from ferrosight.pellets.outlines import RAY_DIRECTIONS
 from ferrosight.pellets.star import Finding
 from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Reason

@@ -20,6 +20,10 @@ def _no_sizes() -> Array:
     return np.zeros(BINS)
 
 
+def _no_classes() -> Array:
+    return np.zeros(len(PelletClass))
+
+
 @dataclass(frozen=True)
 class Tally:
     """Pellets by volume-equivalent diameter, weighted to stand for the bed under them. Mass is in mm³."""
@@ -28,10 +32,10 @@ class Tally:
     new_count: int = 0  # of those, pellets that the frame before did not show
     number: Array = field(default_factory=_no_sizes)
     mass_variance: Array = field(default_factory=_no_sizes)  # of each bin's mass, from sampling
-    class_mass: Array = field(default_factory=lambda: np.zeros(len(PelletClass)))
+    class_mass: Array = field(default_factory=_no_classes)  # all 0 from a method that cannot tell shapes apart
 
     @classmethod
-    def of(cls, size_mm: Array, pellet_class: Array, prominence: float = 0) -> Self:
+    def of(cls, size_mm: Array, pellet_class: Array | None, prominence: float = 0) -> Self:
         """A pellet's chance to be in view is taken to grow with its size to the power of `prominence`."""
         bins = np.minimum(size_mm / BIN_MM, BINS - 1).astype(int)
         weight = (MIDDLES_MM[bins] / _REFERENCE_MM) ** -prominence
@@ -41,7 +45,9 @@ class Tally:
             new_count=len(bins),
             number=np.bincount(bins, weight, BINS).astype(float),
             mass_variance=np.bincount(bins, mass**2, BINS).astype(float),
-            class_mass=np.bincount(pellet_class, mass, len(PelletClass)).astype(float),
+            class_mass=_no_classes()
+            if pellet_class is None
+            else np.bincount(pellet_class, mass, len(PelletClass)).astype(float),
         )
 
     @property

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Literal, cast
 
@@ -18,6 +18,7 @@ MOST_ROWS, MOST_COLUMNS, MOST_UNPACKED_MB = 50_000, 100, 100
 Rows = list[list[str]]
 DateOrder = Literal["dmy", "mdy"]
 
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)(e[+-]?\d+)?")
 _UNIT = re.compile(r"[\s'’]|(%|mm|g)$")  # noqa: RUF001
@@ -105,6 +106,8 @@ class Times:
         self._order = order or (shown.pop() if len(shown) == 1 else None)
 
     def read(self, cell: str) -> datetime:
+        if re.fullmatch(r"[3-7]\d{4}[.,]\d+", cell):  # a spreadsheet's date that has lost its format
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
         slashed = _SLASHED_DATE.match(cell)
         if slashed and not self._order and int(slashed[1]) != int(slashed[2]):
             raise InputError(f"{cell!r} may have its day or its month first: give date_order=dmy or mdy")

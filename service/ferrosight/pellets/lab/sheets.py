@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -28,8 +29,13 @@ _HEADINGS = {
     "sieve": r"sieve|aperture|\bsize\b|screen|opening|^mm$",
 }
 _PAN = re.compile(r"\b(pan|bottom|receiver)\b")
-_APERTURE = re.compile(r"[a-z %(]*?([+>]|[-<−])? ?(\d+(?:[.,]\d+)?)(?: ?mm)?\b[a-z %()\[\]]*")
-_SECONDS_IN = {"min": 60, r"\bh(ours?|rs?)?\b": 3600}
+# Only these words may stand beside an aperture, or a column "SiO2" would be a 2 mm sieve.
+_WORDS = r"(?:[ %()\[\]]|mm|g|pct|on|sieve|size|mass|weight|retained|pass|passing|cum\.?|cumulative)*"
+_SIZE = r"\d+(?:[.,]\d+)?"
+# "12.5", "+12.5 mm", "-5", or a fraction such as "12.5-16" or "-16+12.5".
+_APERTURE = re.compile(rf"{_WORDS}([-+<>−])? ?({_SIZE})(?: ?(?:mm)? ?(?:[-+–/]|to|/\+) ?({_SIZE}))?{_WORDS}")
+_UNIT = re.compile(r"[(\[]?(mm|k?g|%|s|sec|min|h|-)?[)\]]?")
+_SECONDS_IN = {r"min(utes?|s)?\b": 60, r"(?<![a-z])h(ours?|rs?)?\b": 3600, r"(?<![a-z])s(ec|econds?)?\b": 1}
 _PAN_MM = 0.0
 _VALUES: tuple[Values, ...] = ("retained", "passing", "cumulative_retained")  # raw masses are the most exact
 
@@ -93,9 +99,15 @@ def _header_row(rows: Rows) -> int | None:
 
 
 def _read_table(rows: Rows, top: int, options: SheetOptions) -> Iterator[Sample]:
-    header = rows[top]
+    header, first = rows[top], top + 1
+    if rows[first:] and all(_UNIT.fullmatch(cell.lower()) for cell in rows[first]):
+        units = [unit if unit in ("min", "h") else "" for unit in (cell.lower().strip("()[]") for cell in rows[first])]
+        header, first = [f"{cell} {unit}".strip() for cell, unit in zip_longest(header, units, fillvalue="")], first + 1
     sieve_columns = [column for column, cell in enumerate(header) if _is_sieve(cell)]
     is_wide = len(sieve_columns) >= 2
+    for cell in header if is_wide else ():
+        if re.search(r"\d ?mm", cell.lower()) and not _is_sieve(cell) and not _role(cell):
+            raise InputError(f"line {top + 1}: the heading {cell!r} looks like a sieve, but is not understood")
     columns: dict[str, int] = {}
     for column, cell in enumerate(header):
         if (role := _role(cell)) and not (is_wide and column in sieve_columns):
@@ -112,7 +124,7 @@ def _read_table(rows: Rows, top: int, options: SheetOptions) -> Iterator[Sample]
         kind = next(name for name in (options.values, *_VALUES) if name in columns)
 
     drafts: list[_Draft] = []
-    for line, short_row in enumerate(rows[top + 1 :], top + 2):
+    for line, short_row in enumerate(rows[first:], first + 1):
         row = short_row + [""] * (len(header) - len(short_row))
         if any(row[len(header) :]):
             raise InputError(f"line {line}: more cells than headings; are decimal commas and separators mixed up?")
@@ -129,8 +141,11 @@ def _read_table(rows: Rows, top: int, options: SheetOptions) -> Iterator[Sample]
             continue
         typed = {role: row[columns[role]] for role in fields if role in columns and row[columns[role]]}
         # Merged cells and lazy typists leave the repeats of a station or date empty.
+        for changed, its_own in (("date", "time"), ("station", "delay")):
+            if its_own in columns and typed.get(changed, fields[changed]) != fields[changed]:
+                fields = fields | {its_own: ""}
         fields = fields | typed
-        if is_wide and not typed.keys() & {"time", "date"}:
+        if is_wide and ("time" if "time" in columns else "date") not in typed:
             raise InputError(f"line {line}: the sample has no time")
         if is_wide or not drafts or fields != drafts[-1].fields:
             drafts.append(_Draft(line, fields, []))
@@ -138,14 +153,13 @@ def _read_table(rows: Rows, top: int, options: SheetOptions) -> Iterator[Sample]
 
     numbers = Numbers(cell for draft in drafts for _, *cells in draft.values for cell in cells)
     times = Times((draft.fields["date"] or draft.fields["time"] for draft in drafts), options.date_order)
-    delay_unit_s = next((s for words, s in _SECONDS_IN.items() if re.search(words, _plain(delay_heading))), 1)
     for draft in _gathered(drafts) if not is_wide else drafts:
         curve = _read_values(draft, kind, numbers)
         with _at_line(draft.line):
             station, day, moment, delay = (draft.fields[role] for role in ("station", "date", "time", "delay"))
             if not station or not (day or moment):
                 raise InputError("the sample needs a station and a time: add columns, or give station and sampled_at")
-            delay_s = numbers.read(delay) * delay_unit_s if delay else options.delay_s
+            delay_s = _read_delay(delay, delay_heading, numbers) if delay else options.delay_s
             yield Sample.model_validate(
                 {
                     "stations": re.split(r"\s*[+,;&/]\s*", station),
@@ -155,6 +169,15 @@ def _read_table(rows: Rows, top: int, options: SheetOptions) -> Iterator[Sample]
                     **curve,
                 }
             )
+
+
+def _read_delay(cell: str, heading: str, numbers: Numbers) -> float:
+    """The cell's own unit wins over the heading's."""
+    for text in (cell.lower(), _plain(heading)):
+        for unit, seconds in _SECONDS_IN.items():
+            if re.search(unit, text):
+                return numbers.read(re.sub(unit, "", cell.lower())) * seconds
+    return numbers.read(cell)
 
 
 def _gathered(drafts: list[_Draft]) -> list[_Draft]:
@@ -184,7 +207,7 @@ def _kind_of_columns(headings: list[str], titles: Rows) -> Values:
         said = [kind for kind in _VALUES if kind in map(_role, cells)]
         if len(said) == 1:
             return said[0]
-    if any(_PAN.search(_plain(heading)) for heading in headings) or sum(h.startswith("+") for h in headings) > 1:
+    if any(re.search(rf"{_PAN.pattern}|^[+>]", _plain(heading)) for heading in headings):
         return "retained"
     raise InputError("the headings do not say what the numbers are: give values=retained or values=passing")
 
@@ -195,9 +218,11 @@ def _read_values(draft: _Draft, kind: Values, numbers: Numbers) -> dict[str, obj
         with _at_line(line):
             aperture = _APERTURE.fullmatch(_plain(sieve))
             # Under retained masses, "-5 mm" is what passed the 5 mm sieve.
-            if _PAN.search(_plain(sieve)) or (aperture and kind != "passing" and aperture[1] in ("-", "<", "−")):
+            if aperture and aperture[3] and kind != "passing":  # a fraction lies on the finer of its sieves
+                sieve_mm = min(numbers.read(size, may_be_thousands=False) for size in aperture.group(2, 3))
+            elif _PAN.search(_plain(sieve)) or (aperture and kind != "passing" and aperture[1] in ("-", "<", "−")):
                 sieve_mm = _PAN_MM
-            elif aperture:
+            elif aperture and not aperture[3]:
                 sieve_mm = numbers.read(aperture[2], may_be_thousands=False)
             else:
                 raise InputError(f"{sieve!r} is not a sieve aperture in mm, nor 'pan'")
@@ -209,6 +234,8 @@ def _read_values(draft: _Draft, kind: Values, numbers: Numbers) -> dict[str, obj
                 raise InputError(f"there is no value for {sieve!r}; write 0 if there was none")
             by_sieve[sieve_mm] = numbers.read(value, may_be_thousands=kind == "retained")
     pan = by_sieve.pop(_PAN_MM, None)
+    if len(by_sieve) < 2:
+        raise InputError(f"line {draft.line}: this station and time have fewer than two sieves")
     if kind == "retained":
         return {"sieves_mm": [*by_sieve], "retained_g": [*by_sieve.values()], "pan_g": pan}
     return {"sieves_mm": [*by_sieve], "passing_pct": [v if kind == "passing" else 100 - v for v in by_sieve.values()]}

@@ -16,7 +16,7 @@ from ferrosight.simulation.pellets.shapes import Material, Solids, draw_solids
 from ferrosight.simulation.pellets.truth import Truth, read_truth
 
 _MARGIN_MM = 16.0  # the bed goes on beyond the frame, so that pellets are cut by its border
-_GRAIN_PX = 256
+_GRAIN_PX, _SPEED_GROUPS = 256, 5
 _MOST_WOBBLE = 0.14  # sideways blur of bouncing pellets, over their motion
 
 
@@ -40,6 +40,7 @@ class Bed:
     bare_share: float = 0.0  # of the floor, beside a heap
     flight_mm: float = 0.0  # mean height of falling pellets over the floor
     motion_mm: float = 0.0  # how far pellets move over the floor during the exposure
+    speed_spread: float = 0.0  # about the standard deviation of the log of that, from pellet to pellet
     finish: Finish = field(default_factory=Finish)
     floor: Floor = field(default_factory=Floor)
     lighting: Lighting = field(default_factory=Lighting)
@@ -66,18 +67,38 @@ def render(bed: Bed, size_px: tuple[int, int], mm_per_px: float, rng: Rng) -> Sc
     surface.bottom_mm[:] -= max(0.0, bed.layers - 0.9) * bed.material.median_mm
     light = illuminate(rng, surface, bed.lighting, mm_per_px, drop_mm=35 + 4 * bed.flight_mm)
 
-    # Pellets and their shadows move; the marks on the floor stay sharp.
-    covered = surface.lobe != FLOOR
-    motion_px, heading_deg, wobble = bed.motion_mm / mm_per_px, rng.uniform(0, 180), rng.uniform(0, _MOST_WOBBLE)
-
-    def moving(image: Array) -> Array:
-        return cv2.GaussianBlur(smear(image, motion_px, heading_deg), (0, 0), 0.01 + wobble * motion_px)
-
-    radiance = moving(light * albedo) + moving(light * ~covered) * floor_albedo
+    covered, pellet = surface.lobe != FLOOR, np.r_[owner, FLOOR][surface.lobe]
+    radiance = _expose(rng, bed, light, albedo, floor_albedo, pellet, mm_per_px)
     metered = radiance[::4, ::4]
     radiance /= max(np.percentile(part, 90) for part in (metered, metered[covered[::4, ::4]], [1e-6]) if len(part))
-    truth = read_truth(solids, rest_mm, np.r_[owner, FLOOR][surface.lobe], mm_per_px)
+    truth = read_truth(solids, rest_mm, pellet, mm_per_px)
     return Scene(radiance, covered, truth, mm_per_px)
+
+
+def _expose(
+    rng: Rng, bed: Bed, light: Array, albedo: Array, floor_albedo: Array, pellet: Array, mm_per_px: float
+) -> Array:
+    """Pellets and their shadows move during the exposure; the marks on the floor stay sharp."""
+    motion_px, heading_deg, wobble = bed.motion_mm / mm_per_px, rng.uniform(0, 180), rng.uniform(0, _MOST_WOBBLE)
+
+    def moving(image: Array, speed: float = 1, turn_deg: float = 0) -> Array:
+        smeared = smear(image, speed * motion_px, heading_deg + turn_deg)
+        return cv2.GaussianBlur(smeared, (0, 0), 0.01 + wobble * motion_px)
+
+    bare = pellet == FLOOR
+    if not bed.speed_spread:
+        return np.asarray(moving(light * albedo) + moving(light * bare) * floor_albedo)
+    # Each group of pellets has a speed and heading of its own. Shadows keep the common ones.
+    shadows = moving(light * bare) + 0.01 * cv2.blur(light * bare, (61, 61))
+    floor_light = shadows / (
+        moving(bare.astype(np.float32)) + 0.01 * cv2.blur(bare.astype(np.float32), (61, 61)) + 1e-6
+    )
+    radiance, cover = np.zeros_like(light), np.zeros_like(light)
+    for group in range(_SPEED_GROUPS):
+        own = ((pellet % _SPEED_GROUPS == group) & ~bare).astype(np.float32)
+        motion = (np.exp(bed.speed_spread * rng.uniform(-1.7, 1.3)), rng.normal(0, 40 * bed.speed_spread))
+        radiance, cover = radiance + moving(light * albedo * own, *motion), cover + moving(own, *motion)
+    return np.asarray(radiance / cover.clip(1) + (1 - cover).clip(0) * floor_light * floor_albedo)
 
 
 def _pour(rng: Rng, bed: Bed, floor_mm: Array, mm_per_px: float) -> tuple[Solids, Array]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ferrosight.arrays import Array
 from ferrosight.simulation.chance import Rng, log_uniform, smooth_noise, sometimes
+from ferrosight.simulation.optics import smear
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Floor:
     kind: Literal["belt", "rollers", "sheet"] = "belt"
     albedo: float = 0.3  # relative to the pellets'
     wear: float = 0.2  # strength of streaks, rust and dust
+    grain: float = 0.0  # strength of the fine, slanted marks that sliding pellets leave; also brings crumbs
     cleats: bool = False
     hardware: bool = False  # rails, bolts, holes and lettering
 
@@ -23,6 +25,8 @@ def draw_floor(rng: Rng, floor: Floor, shape: tuple[int, int], mm_per_px: float)
     """Height in mm, and albedo."""
     albedo = floor.albedo * _wear(rng, floor.wear, shape, mm_per_px)
     _scratch(rng, albedo, floor, mm_per_px)
+    if floor.grain:
+        _soil(rng, albedo, floor.grain, mm_per_px)
     height_mm = np.zeros(shape, np.float32)
     along_mm = np.arange(shape[1], dtype=np.float32) * mm_per_px
     if floor.kind == "rollers":
@@ -66,6 +70,19 @@ def _scratch(rng: Rng, albedo: Array, floor: Floor, mm_per_px: float) -> None:
         box = (_anywhere(rng, albedo), (length_px, width_px), heading_deg + rng.normal(0, 20))
         cv2.ellipse(marks, box, (log_uniform(rng, 0.35, 1 if floor.kind == "sheet" else 3),), -1)
     albedo *= cv2.GaussianBlur(marks, (0, 0), rng.uniform(0.2, 0.7) / mm_per_px)
+
+
+def _soil(rng: Rng, albedo: Array, strength: float, mm_per_px: float) -> None:
+    """Slanted marks, and crumbs of ore. Those are as large as fines, but ragged, and they do not move."""
+    marks = smooth_noise(rng, albedo.shape, max(1.0, rng.uniform(0.7, 1.8) / mm_per_px))
+    marks = smear(np.exp(-(marks**2)), rng.uniform(1, 5) / mm_per_px, rng.uniform(0, 180))
+    crumbs = np.ones_like(albedo)
+    for _ in range(int(albedo.size * mm_per_px**2 * log_uniform(rng, 4e-5, 6e-4))):
+        corners_px = _anywhere(rng, albedo) + rng.normal(0, rng.uniform(0.8, 2.2, 2) / mm_per_px, (7, 2))
+        cv2.fillConvexPoly(crumbs, cv2.convexHull(corners_px.astype(np.int32)), (rng.uniform(0.15, 0.7),))
+    albedo *= np.exp(strength * (marks - marks.mean()) / marks.std()) * cv2.GaussianBlur(
+        crumbs, (0, 0), 0.4 / mm_per_px
+    )
 
 
 def _add_hardware(rng: Rng, height_mm: Array, albedo: Array, mm_per_px: float) -> None:

@@ -23,8 +23,47 @@ KIND_SHARES: dict[Kind, float] = {
 }
 
 
-def random_kind(rng: Rng) -> Kind:
-    return list(KIND_SHARES)[rng.choice(len(KIND_SHARES), p=list(KIND_SHARES.values()))]
+# For the last stage of training, which dwells on what networks get wrong most.
+HARD_KIND_SHARES = KIND_SHARES | {
+    "deep": 0.27,
+    "heap": 0.14,
+    "sparse": 0.14,
+    "falling": 0.36,
+    "empty": 0.04,
+    "rubble": 0.035,
+    "grit": 0.015,
+}
+
+
+def random_kind(rng: Rng, shares: dict[Kind, float]) -> Kind:
+    return list(shares)[rng.choice(len(shares), p=list(shares.values()))]
+
+
+def hard_bed(rng: Rng, kind: Kind) -> Bed:
+    """Falling pellets at unlike speeds with strong shadows; beds with many fines, chips and cracks, or just one layer."""
+    bed = random_bed(rng, kind)
+    if kind == "falling":
+        lamp = Lamp(rng.uniform(15, 48), rng.uniform(0, 360), log_uniform(rng, 5, 20))
+        return replace(
+            bed,
+            material=replace(bed.material, fines_share=bed.material.fines_share / 4, spread=rng.uniform(0.1, 0.22)),
+            layers=log_uniform(rng, 0.07, 0.25),
+            rolls=20,  # they leave the disc side by side, and seldom hide each other
+            bare_share=bed.bare_share / 2,
+            flight_mm=log_uniform(rng, 2, 16),
+            motion_mm=rng.uniform(0.35, 1.25) * bed.material.median_mm,
+            speed_spread=rng.uniform(0.15, 0.5),
+            floor=replace(bed.floor, albedo=log_uniform(rng, 2.2, 8), grain=log_uniform(rng, 0.005, 0.08)),
+            lighting=Lighting(lamps=(lamp,), sky=log_uniform(rng, 0.08, 0.6), gloss=bed.lighting.gloss),
+        )
+    if kind not in ("deep", "heap", "sparse") or sometimes(rng, 0.4):
+        return bed
+    material = replace(bed.material, fines_share=rng.uniform(0.1, 0.4))
+    if bed.material.dent_share:
+        material = replace(material, ugly_share=rng.uniform(0.05, 0.2), chip_share=rng.uniform(0.5, 0.9))
+    finish = replace(bed.finish, cracked_share=rng.uniform(0, 0.35) if bed.material.dent_share else 0)
+    layers = rng.uniform(0.5, 1.2) if kind == "sparse" else bed.layers
+    return replace(bed, material=material, finish=finish, layers=layers, rolls=max(bed.rolls, int(rng.uniform(5, 60))))
 
 
 def random_bed(rng: Rng, kind: Kind) -> Bed:

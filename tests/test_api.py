@@ -5,9 +5,9 @@ from threading import Event
 import cv2
 import numpy as np
 import pytest
-from ferrosight.stations import workers
+from ferrosight.stations import knock, workers
 from support.peers import until
-from support.scenes import bed_picture, belt_frame, d50_mm, measure, picture, png
+from support.scenes import bed_picture, belt_frame, d50_mm, machinery_view, measure, picture, png
 from support.service import metrics, running_plant
 
 UPLOAD = "[stations.disc]\nsource = 'upload'\nmm_per_px = 0.4\nmin_pellets = 100\n"
@@ -136,6 +136,16 @@ def test_the_frames_behind_an_alarm_and_a_doubt_are_kept(plant):
     assert int(name[:12]) == alarmed["sequence"]
     saved = cv2.imdecode(np.frombuffer(client.get(f"/v1/stations/disc/evidence/{name}").content, np.uint8), 0)
     assert np.abs(saved.astype(int) - lumpy).mean() < 2
+
+
+def test_a_knocked_camera_is_uncertain_until_its_view_is_accepted(plant, monkeypatch):
+    monkeypatch.setattr(knock, "_LOOK_EVERY_S", 0)
+    client = plant(UPLOAD + "region = [[100, 130], [540, 130], [540, 280], [100, 280]]")
+    assert [post(client, machinery_view(step)).json()["reason"] for step in range(12)][-3:] == [None] * 3
+    knocked = [post(client, machinery_view(step, knock_px=9)).json() for step in range(12, 16)][-1]
+    assert (knocked["quality"], knocked["reason"]) == ("uncertain", "camera_moved")
+    assert client.delete("/v1/stations/disc/scenery").status_code == 204
+    assert post(client, machinery_view(16, knock_px=9)).json()["quality"] == "good"
 
 
 def test_a_hung_worker_fails_liveness(plant, monkeypatch):

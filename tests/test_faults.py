@@ -50,7 +50,7 @@ def test_a_camera_is_killed_or_stopped_and_comes_back(live, redis_server, kind):
         until(lambda: qualities(service, redis_server) == {"good"}, 5)
         fail()
         until(lambda: "good" not in qualities(service, redis_server), 5, lambda: qualities(service, redis_server))
-        assert service.status()["camera"] in ("crashed", "silent")
+        until(lambda: service.status()["camera"] in ("crashed", "silent"), 1)
         service.wait_for(15, quality="bad", reason="camera_lost", distribution=None)
         recover()
         assert service.wait_for(10, quality="good")["age_s"] < 3
@@ -133,6 +133,15 @@ def test_history_cannot_be_written_for_a_while(live, redis_server, fault):
     assert "history: working again" in service.log
 
 
+def test_the_service_starts_on_a_locked_database(serve):
+    service = serve("[stations.disc]\nsource = 'upload'\nmm_per_px = 0.4\nmin_pellets = 9")
+    service.kill()
+    with closing(sqlite3.connect(service.database)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        service.start()
+        assert service.http.post("/v1/stations/disc/frames", content=png(belt_frame(0))).json()["quality"] == "good"
+
+
 def footprint(service):
     process = Path(f"/proc/{service.process.pid}")
     samples = []
@@ -168,7 +177,7 @@ def test_kill_9_during_writes_loses_nothing_that_history_had_shown(serve):
     frames, shown, published, rng = [png(belt_frame(left)) for left in (0, 700, 1400)], {}, [], random.Random(0)
 
     def upload():
-        with httpx2.Client(base_url=service.http.base_url, trust_env=False) as http, suppress(httpx.TransportError):
+        with httpx2.Client(base_url=service.http.base_url, trust_env=False) as http, suppress(httpx2.TransportError):
             for frame in itertools.cycle(frames):
                 published.append(http.post("/v1/stations/disc/frames", content=frame).json()["sequence"])
 

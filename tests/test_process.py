@@ -1,21 +1,17 @@
 """A station's judgement over time, on a clock that the test holds."""
 
-import numpy as np
 import pytest
 from ferrosight.cameras.camera import Frame
 from ferrosight.pellets.alarms import AlarmLimits
 from ferrosight.pellets.analyser import Measurement
 from ferrosight.pellets.distribution import Sieving, distribution_of
 from ferrosight.quality import Reason
-from ferrosight.simulation.optics import Optics, photograph
-from ferrosight.simulation.pellets.beds import Bed
-from ferrosight.simulation.pellets.floors import Floor
 from ferrosight.stations.inbox import MOST_QUEUED, Busy, Inbox
 from ferrosight.stations.knock import KnockWatch
 from ferrosight.stations.process import Process, Timing
 from ferrosight.stations.workers import Workers
 from support.peers import until
-from support.scenes import MM_PER_PX, bed_picture, belt_frame, d50_mm, measure, scene
+from support.scenes import MM_PER_PX, bed_picture, belt_frame, d50_mm, machinery_view, measure
 
 
 @pytest.fixture
@@ -79,22 +75,13 @@ def test_overload_drops_old_frames_and_serves_stations_in_turn():
     workers.close(1)
 
 
-def view(step, knock_px=0, exposure=0.45, has_scenery=True):
-    """A belt across the middle, wider than the region, with machinery above and below."""
-    radiance = scene(Bed(layers=0, floor=Floor(hardware=True, wear=0.4)), (660, 420), seed=4).radiance.copy()
-    belt = np.s_[100:320] if has_scenery else np.s_[:]
-    radiance[belt] = scene(size_px=(2560, 420)).radiance[belt, 70 * step : 70 * step + 660]
-    seen = radiance[knock_px : knock_px + 400, knock_px : knock_px + 640]
-    return photograph(seen, Optics(exposure=exposure), np.random.default_rng(step))
-
-
 @pytest.mark.parametrize("has_scenery", [True, False])
 def test_a_knock_shows_on_fixed_scenery_and_outlasts_a_restart(tmp_path, has_scenery):
     def watch():
         return KnockWatch(tmp_path / "view.npy", ((100, 130), (540, 130), (540, 280), (100, 280)))
 
     def looks(watching, steps, **how):
-        return [watching.look(step, view(step, has_scenery=has_scenery, **how), True) for step in steps]
+        return [watching.look(step, machinery_view(step, has_scenery=has_scenery, **how), True) for step in steps]
 
     first = watch()
     assert not any(looks(first, range(12)) + looks(first, range(12, 16), exposure=0.12))

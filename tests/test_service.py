@@ -113,7 +113,8 @@ def test_check_says_what_works_and_what_to_try(tmp_path, rtsp_camera, redis_serv
     assert (tmp_path / "ferrosight-data" / "snapshots" / "disc.jpg").stat().st_size > 10_000
 
     redis_server.kill()
-    toml += "resolution = [1920, 1200]\n[stations.bare]\nsource = 'upload'\n[stations.odd]\nsource = 'upload'\nmodel = 'no.onnx'"
+    toml += "resolution = [1920, 1200]\n[stations.bare]\nsource = 'upload'\n"
+    toml += "[stations.odd]\nsource = 'upload'\nmodel = 'no.onnx'"
     broken = run("check", write_config(tmp_path, toml))
     failures = [line for line in broken.stdout.splitlines() if line.startswith("FAIL")]
     causes = ["another resolution", "no scale", "no.onnx: No such file", "Check that it runs"]

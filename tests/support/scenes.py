@@ -14,6 +14,7 @@ from ferrosight.pellets.distribution import Sieving, distribution_of
 from ferrosight.pellets.method import Method
 from ferrosight.simulation.optics import Optics, photograph
 from ferrosight.simulation.pellets.beds import Bed, render
+from ferrosight.simulation.pellets.floors import Floor
 from ferrosight.simulation.pellets.shapes import Material
 
 DATA = Path(__file__).parents[1] / "data"
@@ -44,6 +45,15 @@ def belt_frame(left_px, seed=0, **optics):
     """A view of one long bed."""
     radiance = scene(size_px=(4 * FRAME_PX[0], FRAME_PX[1])).radiance[:, left_px : left_px + FRAME_PX[0]]
     return photograph(radiance, Optics(unevenness=0, **optics), np.random.default_rng(seed))
+
+
+def machinery_view(step, knock_px=0, exposure=0.45, has_scenery=True):
+    """A belt across the middle, wider than the region, with machinery above and below."""
+    radiance = scene(Bed(layers=0, floor=Floor(hardware=True, wear=0.4)), (660, 420), seed=4).radiance.copy()
+    belt = np.s_[100:320] if has_scenery else np.s_[:]
+    radiance[belt] = scene(size_px=(2560, 420)).radiance[belt, 70 * step : 70 * step + 660]
+    seen = radiance[knock_px : knock_px + 400, knock_px : knock_px + 640]
+    return photograph(seen, Optics(exposure=exposure), np.random.default_rng(step))
 
 
 def write_clip(path, codec, step_px, frames=CLIP_FRAMES):

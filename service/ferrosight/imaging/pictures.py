@@ -13,7 +13,7 @@ from ferrosight.arrays import Array
 from ferrosight.errors import InputError
 
 MAX_MEGAPIXELS = 80
-MIN_SIDE_PX = 16
+MIN_SIDE_PX, MAX_SIDE_PX = 16, 65_000
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".gif"}
 )
@@ -54,6 +54,8 @@ def is_picture(path: Path) -> bool:
 def check_size(width_px: int, height_px: int) -> None:
     if width_px * height_px > MAX_MEGAPIXELS * 1e6:
         raise InputError(f"{width_px}×{height_px} pixels is over the limit of {MAX_MEGAPIXELS} megapixels")
+    if max(width_px, height_px) > MAX_SIDE_PX:
+        raise InputError(f"{width_px}×{height_px} pixels is over the limit of {MAX_SIDE_PX} a side")
     if min(width_px, height_px) < MIN_SIDE_PX:
         raise InputError(f"{width_px}×{height_px} pixels is too small; each side needs at least {MIN_SIDE_PX}")
 

@@ -16,7 +16,7 @@ from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Reason
 
 COARSEST_MM_PER_PX = 1.25  # a 12 mm pellet is then under 10 px
-NARROWEST_VIEW_MM, LARGEST_VIEW_M2 = 45.0, 25.0
+NARROWEST_VIEW_MM, LONGEST_VIEW_MM, LARGEST_VIEW_M2 = 45.0, 15_000.0, 25.0
 _BLACK_LEVEL, _WHITE_LEVEL = 10, 250
 PLAUSIBLE_D50_MM = (6.0, 24.0)
 # Each limit lies between the clean pictures and the point where D50 is 2% off: see `benchmarks/robustness.py`.
@@ -54,7 +54,8 @@ def judge_scale(size_px: tuple[int, int], mm_per_px: float) -> Reason | None:
     """Before any work: a scale that is far off would also make the rescaled picture huge."""
     width_mm, height_mm = (side * mm_per_px for side in size_px)
     too_large = mm_per_px > COARSEST_MM_PER_PX or width_mm * height_mm > LARGEST_VIEW_M2 * 1e6
-    return Reason.WRONG_SCALE if too_large or min(width_mm, height_mm) < NARROWEST_VIEW_MM else None
+    fits = all(NARROWEST_VIEW_MM <= side_mm <= LONGEST_VIEW_MM for side_mm in (width_mm, height_mm))
+    return Reason.WRONG_SCALE if too_large or not fits else None
 
 
 def judge_exposure(working: Array, polygon_px: Array) -> Reason | None:

@@ -50,8 +50,8 @@ class Station:
         self, name: str, setup: Setup, database: Database, writer: Writer, workers: Workers, evidence_bytes: float
     ) -> None:
         self.name, self.setup, self._writer = name, setup, writer
-        with database.transaction(writing=True) as connection:
-            last_sequence, files = history.resume_sequence(connection, name), history.measured_files(connection, name)
+        with database.transaction() as connection:
+            last_sequence, files = history.last_sequence(connection, name), history.measured_files(connection, name)
         self._analyser = setup.analyser(tied_resolution(database.folder, name, setup.config))
         self._camera_fault, self._analysis_fault = Fault(f"{name} camera"), Fault(f"{name} analysis")
         self.evidence = Evidence(database.folder / "evidence" / name, evidence_bytes)

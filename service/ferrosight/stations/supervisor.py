@@ -11,7 +11,7 @@ from ferrosight.faults import Fault
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 2.0
 _LOGIN_RETRY_S = 30.0  # cameras lock an account that fails often
-_STABLE_AFTER_S = 1.0
+_STABLE_AFTER_S, _DAMAGED_FOR_S = 1.0, 3.0
 
 
 class CameraState(StrEnum):
@@ -48,7 +48,7 @@ class Supervisor:
         while True:
             began_s = time.monotonic()
             try:
-                self._receive()
+                self._receive(began_s)
             except CameraError as error:
                 self._fault.report(str(error))
                 wait_s = _LOGIN_RETRY_S if isinstance(error, LoginRefused) else 0
@@ -66,7 +66,7 @@ class Supervisor:
             if self._stop.wait(max(wait_s, retry_s)):
                 return
 
-    def _receive(self) -> None:
+    def _receive(self, began_s: float) -> None:
         with closing(self._camera.frames(self._stop)) as frames:
             for frame in frames:
                 if isinstance(frame, Frame):
@@ -75,3 +75,5 @@ class Supervisor:
                     self._deliver(frame)
                 else:
                     self.damaged += 1
+                    if time.monotonic() - max(self._last_frame_s, began_s) > _DAMAGED_FOR_S:
+                        self._fault.report("only damaged frames come")

@@ -38,12 +38,10 @@ def add_tick(connection: sqlite3.Connection, tick: Entry, reading_json: str) -> 
     save_sequence(connection, tick.station, tick.sequence + _SEQUENCE_RESERVE)
 
 
-def resume_sequence(connection: sqlite3.Connection, station: str) -> int:
+def last_sequence(connection: sqlite3.Connection, station: str) -> int:
     """The last number that may have been used."""
     row = connection.execute("SELECT reserved FROM sequences WHERE station = ?", (station,)).fetchone()
-    last: int = row[0] if row else 0
-    save_sequence(connection, station, last + _SEQUENCE_RESERVE)
-    return last
+    return int(row[0]) if row else 0
 
 
 def save_sequence(connection: sqlite3.Connection, station: str, last: int) -> None:

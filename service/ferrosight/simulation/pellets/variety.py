@@ -40,7 +40,7 @@ def random_kind(rng: Rng, shares: dict[Kind, float]) -> Kind:
 
 
 def hard_bed(rng: Rng, kind: Kind) -> Bed:
-    """Falling pellets at unlike speeds with strong shadows; beds with many fines, chips and cracks, or just one layer."""
+    """Falling pellets at unlike speeds, with strong shadows; beds rich in fines and chips, or one layer deep."""
     bed = random_bed(rng, kind)
     if kind == "falling":
         lamp = Lamp(rng.uniform(15, 48), rng.uniform(0, 360), log_uniform(rng, 5, 20))

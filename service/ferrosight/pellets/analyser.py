@@ -105,7 +105,7 @@ class Analyser:
             return Measurement(reason)
 
         finding = self._find(grey, working, zoom, mm_per_px)
-        outlines = finding.outlines.moved(np.ones(2), (left, top))
+        outlines = finding.outlines.moved(np.ones(2), (left, top)) if left or top else finding.outlines
         border_px = np.minimum(outlines.centre_px, np.subtract(size_px, 1) - outlines.centre_px).min(axis=1)
         keep = (border_px > _LEAST_INSIDE_RADII * outlines.radius_px) & (outlines.visible >= LEAST_VISIBLE)
         if self.region_px:

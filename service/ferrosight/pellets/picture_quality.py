@@ -79,35 +79,36 @@ def read_signs(
         )
         foreign_share = foreign_cells / (pellet_cells + foreign_cells + 0.02 * np.count_nonzero(within) + 1)
         outlined_share = float(np.pi * pellets.radius_px**2 @ pellets.visible) / (STRIDE_PX**2 * (pellet_cells + 1))
-    if not len(pellets := pellets[is_counted]):
+    if not is_counted.any():
         return Signs(0, foreign_share, outlined_share)
 
-    clear = pellets[np.flatnonzero(pellets.visible >= np.median(pellets.visible))]
-    sample = clear[np.linspace(0, len(clear) - 1, min(len(clear), _SAMPLED_PELLETS)).astype(int)]
-    reach_px = sample.rays_px[:, _RAYS, None] + _PROFILE_MM / mm_per_px
-    points_px = sample.centre_px[:, None, None] + reach_px[..., None] * RAY_DIRECTIONS[_RAYS, None]
-    profiles = _sample(working, points_px.reshape(-1, len(_PROFILE_MM), 2))
-    brightest = profiles.max(axis=1)
-    step = brightest - profiles.min(axis=1)
-    steepest = np.abs(np.diff(profiles, axis=1)).max(axis=1)
+    visible, score = pellets.visible[is_counted], pellets.score[is_counted]
+    clear = np.flatnonzero(is_counted & (pellets.visible >= np.median(visible)))
+    sample = pellets[clear[np.linspace(0, len(clear) - 1, min(len(clear), _SAMPLED_PELLETS)).astype(int)]]
+    reach_px = sample.rays_px[:, _RAYS] + _PROFILE_MM[:, None, None] / mm_per_px
+    x, y = (sample.centre_px[:, axis, None] + reach_px * RAY_DIRECTIONS[_RAYS, axis] for axis in (0, 1))
+    profiles = _sample(working, x.reshape(len(x), -1), y.reshape(len(y), -1))  # a column for each rim
+    brightest = profiles.max(axis=0)
+    step = brightest - profiles.min(axis=0)
+    steepest = np.abs(np.diff(profiles, axis=0)).max(axis=0)
     return Signs(
-        count=len(pellets),
+        count=len(visible),
         foreign_share=foreign_share,
         outlined_share=outlined_share,
         d50_mm=Cumulative(tally.mass).size_at(0.5),
         level=float(np.median(brightest)),
-        burnt_share=float((_sample(working, sample.centre_px[None]) >= _WHITE_LEVEL).mean()),
+        burnt_share=float((_sample(working, *sample.centre_px.T[:, None]) >= _WHITE_LEVEL).mean()),
         contrast=float(step.sum() / (brightest.sum() + 1)),
         sharpness=float((steepest.reshape(-1, _AXES).sum(axis=0) / (step.reshape(-1, _AXES).sum(axis=0) + 1)).min()),
-        brighter_share=float((profiles[:, 0] > profiles[:, -1]).mean()),
-        crowding=float(1 - pellets.visible.mean()),
-        doubt=float(np.median(clear.doubt)),
-        roundness=float(np.r_[pellets.score, _CHANCE_ROUNDNESS].mean()) if finding.foreground is None else 1.0,
+        brighter_share=float((profiles[0] > profiles[-1]).mean()),
+        crowding=float(1 - visible.mean()),
+        doubt=float(np.median(pellets.doubt[clear])),
+        roundness=float(np.r_[score, _CHANCE_ROUNDNESS].mean()) if finding.foreground is None else 1.0,
     )
 
 
-def _sample(working: Array, points_px: Array) -> Array:
-    x, y = np.moveaxis(points_px.astype(np.float32), -1, 0)
+def _sample(working: Array, x: Array, y: Array) -> Array:
+    x, y = x.astype(np.float32), y.astype(np.float32)
     return cv2.remap(working, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
 
 

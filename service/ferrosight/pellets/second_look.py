@@ -33,6 +33,7 @@ CLASS = 7  # a logit for each of SHAPES
 SHAPES = np.array([PelletClass.NICE, PelletClass.UGLY, PelletClass.JOINT])
 ANSWERS = CLASS + len(SHAPES)
 
+_REACHES = np.r_[RADII, RADII[-1:]]  # padded to fill a vector register
 _DIRECTIONS = RAY_DIRECTIONS.astype(np.float32)
 
 
@@ -40,7 +41,9 @@ def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
     """One row for each outline."""
     rows = np.empty((len(outlines), FEATURES), np.float32)
     radius_px = outlines.radius_px
-    _profiles(np.ascontiguousarray(grey), outlines.centre_px, outlines.rays_px.astype(np.float32), radius_px, rows)
+    # Each pixel with its right neighbour as one 16-bit word, which halves the scattered reads.
+    twins: Array = np.ndarray((grey.size - 1,), "<u2", np.ascontiguousarray(grey), strides=(1,))
+    _profiles(twins, grey.shape, outlines.centre_px, outlines.rays_px.astype(np.float32), radius_px, rows)
     border_px = np.minimum(outlines.centre_px, np.subtract(grey.shape[::-1], 1) - outlines.centre_px).min(axis=1)
     is_joint = outlines.pellet_class == PelletClass.JOINT
     pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px)
@@ -90,32 +93,33 @@ def _crowding(pairs: Array, shared_px: Array, area_px: Array, visible: Array, sc
 
 
 @compiled
-def _profiles(grey: Array, centre_px: Array, rays_px: Array, radius_px: Array, rows: Array) -> None:
+def _profiles(
+    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, rows: Array
+) -> None:
     """Bilinear samples, brought to mean 0 and spread 1 for each pellet. Written so that the loops vectorise."""
-    height, width = grey.shape
-    flat, stride = grey.ravel(), np.uint32(width)
+    height, width = shape
+    stride, low_byte, byte = np.uint32(width), np.uint16(255), np.uint16(8)
     zero, right, bottom = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
     x, y = np.zeros(PROFILE, np.float32), np.zeros(PROFILE, np.float32)
-    at, corners = np.empty(PROFILE, np.uint32), np.empty((4, PROFILE), np.uint8)
+    at, corners = np.empty(PROFILE, np.uint32), np.empty((2, PROFILE), np.uint16)
     for pellet in np.argsort(centre_px[:, 1]):  # in memory order
         centre_x, centre_y, row = np.float32(centre_px[pellet, 0]), np.float32(centre_px[pellet, 1]), rows[pellet]
         for ray in range(RAYS):
             dx, dy = rays_px[pellet, ray] * _DIRECTIONS[ray, 0], rays_px[pellet, ray] * _DIRECTIONS[ray, 1]
             for step in range(PER_RAY):
-                reach = RADII[min(step, PER_RAY - 2)]
-                x[ray * PER_RAY + step], y[ray * PER_RAY + step] = centre_x + dx * reach, centre_y + dy * reach
+                at_step = np.uint32(ray * PER_RAY + step)
+                x[at_step], y[at_step] = centre_x + dx * _REACHES[step], centre_y + dy * _REACHES[step]
         for i in range(PROFILE):
             u, v = min(max(x[i], zero), right), min(max(y[i], zero), bottom)
             at[i] = np.uint32(v) * stride + np.uint32(u)
             x[i], y[i] = u - np.floor(u), v - np.floor(v)
         for i in range(PROFILE):
-            above, below = at[i], at[i] + stride
-            corners[0, i], corners[1, i] = flat[above], flat[above + np.uint32(1)]
-            corners[2, i], corners[3, i] = flat[below], flat[below + np.uint32(1)]
+            corners[0, i], corners[1, i] = twins[at[i]], twins[at[i] + stride]
         total = squares = zero
         for i in range(PROFILE):
-            upper = np.float32(corners[0, i]) + x[i] * (np.float32(corners[1, i]) - np.float32(corners[0, i]))
-            lower = np.float32(corners[2, i]) + x[i] * (np.float32(corners[3, i]) - np.float32(corners[2, i]))
+            upper, lower = np.float32(corners[0, i] & low_byte), np.float32(corners[1, i] & low_byte)
+            upper += x[i] * (np.float32(corners[0, i] >> byte) - upper)
+            lower += x[i] * (np.float32(corners[1, i] >> byte) - lower)
             value = upper + y[i] * (lower - upper)
             row[i], total, squares = value, total + value, squares + value * value
         mean = total / np.float32(PROFILE)

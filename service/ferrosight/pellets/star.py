@@ -13,8 +13,8 @@ from ferrosight.pellets.decode import decode
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.overlap import without_repeats
 
-LEAST_VISIBLE = 0.35
-_HIDDEN_SCORE_THRESHOLD = 0.9  # a gap between pellets can look like a buried one, so the more hidden, the surer
+LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.7
+_HIDDEN_SCORE_THRESHOLD = 0.85  # a gap between pellets can look like a buried one, so the more hidden, the surer
 _TILE_PX, _TILE_MARGIN_PX = 1536, 128
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
@@ -57,7 +57,9 @@ def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px
     predicted = run_tiled(first_look, luminance, maps.STRIDE_PX, _TILE_PX, _TILE_MARGIN_PX)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)
-    needed = np.interp(outlines.visible, (LEAST_VISIBLE, 1), (_HIDDEN_SCORE_THRESHOLD, card.score_threshold))
+    needed = np.interp(
+        outlines.visible, (LEAST_VISIBLE, _CLEARLY_VISIBLE), (_HIDDEN_SCORE_THRESHOLD, card.score_threshold)
+    )
     sure = np.flatnonzero((outlines.score >= needed) & (outlines.visible >= LEAST_VISIBLE))
     outlines = outlines[sure[np.argsort(-outlines.score[sure])]]
     outlines = outlines[without_repeats(outlines, card.overlap_threshold)]

@@ -62,7 +62,13 @@ def test_a_quiet_station_goes_stale_on_every_interface(plant):
     assert 1.5 <= late[0]["age_s"] < 3 <= lost[0]["age_s"]
     assert late[0]["distribution"] is not None
     assert (lost[0]["distribution"], lost[0]["alarms"], lost[1]["quality bad"]) == (None, [], 1)
-    until(lambda: [entry["reason"] for entry in history(client)] == ["starting", None, "camera_late", "camera_lost"], 5)
+    until(
+        lambda: (
+            [entry["reason"] for entry in history(client) if entry["reason"] != "starting"]
+            == [None, "camera_late", "camera_lost"]
+        ),
+        5,
+    )
 
 
 def test_the_wall_clock_steps_back_an_hour(plant, monkeypatch):

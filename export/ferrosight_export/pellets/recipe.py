@@ -15,7 +15,7 @@ from ferrosight_export.pellets import loss, samples, second_look
 from ferrosight_export.pellets.network import StarNetwork
 from ferrosight_export.trainer import Budget, Report, Task, train
 
-_SCORE_THRESHOLD = 0.5
+_SCORE_THRESHOLD = 0.35
 
 
 class _BothLooks(nn.Module):

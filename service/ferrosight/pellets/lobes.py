@@ -1,17 +1,18 @@
-"""The lobes of joint pellets: the mixture splits the outline, and a circle is fitted to each part's rim."""
+"""The lobes of joint pellets: the mixture splits the outline, and each part gets a circle."""
 
 import math
 
 import numpy as np
 
 from ferrosight.arrays import Array, compiled
-from ferrosight.pellets.circles import least_squares_circle
-from ferrosight.pellets.mixture import assign, fit_mixture, start_mixture
+from ferrosight.pellets.maps import RAYS
+from ferrosight.pellets.mixture import X, Y, fit_mixture, start_mixture
 from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
 from ferrosight.pellets.overlap import contains
 
 _LOBE_COUNTS = np.array([2, 3, 4])
 _RADIUS_CELLS = 6  # outlines are drawn at this size, whatever their own
+_LOBE_RADII, _SNUG = np.linspace(0.8, 0.45, 24), 0.985  # in radii of the whole; how fully a lobe must be inside
 _STEPS, _REACH = 6, 5.0
 
 
@@ -43,14 +44,23 @@ def _split(rays: Array, counts: Array, first_angle: Array) -> Array:
         seeds = half + 0.55 * _RADIUS_CELLS * np.stack((np.cos(angles), np.sin(angles)), axis=1)
         own = np.ones(count, np.int32)
         gaussians = fit_mixture(body, own, start_mixture(seeds, _RADIUS_CELLS / 3), _STEPS, 1, _REACH)
-        part = assign(body, own, gaussians, _REACH)
-        rim = rays[pellet].reshape(-1, 1) * RAY_DIRECTIONS
-        part_of_rim = np.array([part[round(half + 0.8 * y), round(half + 0.8 * x)] for x, y in rim])
         for lobe in range(count):
-            x, y, radius = least_squares_circle(rim[part_of_rim == lobe + 1])
-            if not 0.4 * _RADIUS_CELLS < radius < _RADIUS_CELLS:  # too short or too flat an arc to tell
-                x, y = gaussians[lobe, 0] - half, gaussians[lobe, 1] - half
-                radius = math.sqrt(gaussians[lobe, 5] / np.pi)
+            x, y, radius = _nestled_circle(
+                rays[pellet], math.atan2(gaussians[lobe, Y] - half, gaussians[lobe, X] - half)
+            )
             lobes[made] = float(pellet), x, y, radius
             made += 1
     return lobes
+
+
+@compiled
+def _nestled_circle(rays: Array, heading: float) -> tuple[float, float, float]:
+    """The largest circle inside the outline that touches its tip. A fit to the rim would swell, because the
+    network rounds off the notches between lobes."""
+    tip = rays[round(heading / (2 * np.pi) * RAYS) % RAYS]
+    rim_x, rim_y = rays * RAY_DIRECTIONS[:, 0], rays * RAY_DIRECTIONS[:, 1]
+    for radius in _RADIUS_CELLS * _LOBE_RADII:
+        x, y = (tip - radius) * math.cos(heading), (tip - radius) * math.sin(heading)
+        if ((rim_x - x) ** 2 + (rim_y - y) ** 2).min() >= (_SNUG * radius) ** 2:
+            break
+    return x, y, radius

@@ -21,11 +21,11 @@ _BLACK_LEVEL, _WHITE_LEVEL = 10, 250
 PLAUSIBLE_D50_MM = (6.0, 24.0)
 # Each limit lies between the clean pictures and the point where D50 is 2% off: see `benchmarks/robustness.py`.
 _DARK_LEVEL, _MOST_BURNT, _LEAST_CONTRAST, _LEAST_SHARPNESS = 40, 0.3, 0.14, 0.265
-_MOST_DOUBT, _MOST_SILHOUETTE_DOUBT, _LEAST_OUTLINED = 0.035, 0.11, 0.55
+_MOST_DOUBT, _MOST_SILHOUETTE_DOUBT, _LEAST_OUTLINED = 0.035, 0.045, 0.55
 _FOREIGN_UNCERTAIN, _FOREIGN_BAD = 0.3, 0.8
 _ROUNDNESS_UNCERTAIN, _ROUNDNESS_BAD = 0.81, 0.765
 _CHANCE_ROUNDNESS = [0.72] * 10  # of stains; mixed in, so that a handful of round regions prove nothing
-_SILHOUETTE_BRIGHTER, _SILHOUETTE_CROWDING = 0.25, 0.025
+_SILHOUETTE_BRIGHTER, _SILHOUETTE_CROWDING, _SILHOUETTE_CONTRAST = 0.25, 0.025, 0.44
 _SAMPLED_PELLETS = 200
 _PROFILE_MM = np.arange(-3, 3.1, 0.6)  # across the rim
 _AXES = 4  # each is read on both sides of a pellet
@@ -119,6 +119,7 @@ def judge(signs: Signs) -> Reason | None:
     # Dark pellets in flight are always smeared, and the sheet behind them may have a grain. They do not hide each
     # other, so blur costs them far less.
     are_silhouettes = signs.brighter_share < _SILHOUETTE_BRIGHTER and signs.crowding < _SILHOUETTE_CROWDING
+    are_silhouettes &= signs.contrast > _SILHOUETTE_CONTRAST  # the holes in a smeared bed are paler
     foreign_share = 0 if are_silhouettes else signs.foreign_share
     faults = {
         Reason.NOT_PELLETS: foreign_share > _FOREIGN_BAD or signs.roundness < _ROUNDNESS_BAD,

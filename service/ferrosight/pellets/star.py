@@ -13,8 +13,9 @@ from ferrosight.pellets.decode import decode
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.overlap import without_repeats
 
-LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.7
-_HIDDEN_SCORE_THRESHOLD = 0.85  # a gap between pellets can look like a buried one, so the more hidden, the surer
+LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
+# A gap between pellets can look like a buried one: the more hidden, the higher the score that it takes.
+_HIDDEN_SCORE_THRESHOLD = 0.85
 _TILE_PX, _TILE_MARGIN_PX = 1536, 128
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22

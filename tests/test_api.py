@@ -44,8 +44,11 @@ def test_the_window_pools_and_history_keeps_each_frame_alone(plant, model):
     alone = [measure(model, each) for each in pictures]
     assert pooled["count"] == sum(each.tally.count for each in alone)
     assert d50_mm(alone[0]) < pooled["d50_mm"] < d50_mm(alone[1])
-    until(lambda: len(history(client)) == 3, 5)
-    assert [entry["distribution"]["d50_mm"] for entry in history(client, "?limit=2")] == [*map(d50_mm, alone)]
+    until(lambda: sum(bool(entry["distribution"]) for entry in history(client)) == 2, 5)
+    assert [entry["distribution"]["d50_mm"] for entry in history(client) if entry["distribution"]] == [
+        *map(d50_mm, alone)
+    ]
+    assert history(client, "?limit=1") == history(client)[-1:]
     assert len(history(client, f"?end={history(client)[1]['time'][:4]}-01-01T00:00:00Z")) == 0
 
 

@@ -157,7 +157,9 @@ def test_lobes_of_a_joint_outline(count):
     along = RAY_DIRECTIONS @ lobes.T
     joint = circles([(100, 50, 1)])
     joint.rays_px[0] = (along + np.sqrt(18**2 - (lobes**2).sum(axis=1) + along**2)).max(axis=1)
-    found = find_lobes(joint)
+    y, x = np.indices((100, 200))
+    domes = [18**2 - (x - 100 - lobe_x) ** 2 - (y - 50 - lobe_y) ** 2 for lobe_x, lobe_y in lobes]
+    found = find_lobes(joint, (12 * np.sqrt(np.max(domes, axis=0).clip(0))).astype(np.uint8))
     assert len(found) == count
     assert np.linalg.norm(found[:, None, 1:3] - (100, 50) - lobes, axis=2).min(axis=0).max() < 1
     assert found[:, 3] == pytest.approx(18, rel=0.05)

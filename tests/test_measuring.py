@@ -95,7 +95,9 @@ def test_a_50_mm_lump_is_one_pellet(model):
 def test_joint_pellets_and_no_others_have_lobes(model):
     found = measure(model, bed_picture(joint_share=0.15))
     owner = found.lobes[:, 0].astype(int)
-    assert len(owner) > 20
+    assert set(np.bincount(owner)) == {0, 2, 3, 4}
+    apart_px = np.linalg.norm(found.lobes[:, 1:3] - found.outlines.centre_px[owner], axis=1)
+    assert (apart_px < found.outlines.radius_px[owner]).all()
     assert np.array_equal(
         np.bincount(owner, minlength=len(found.outlines)) >= 2, found.pellet_class == PelletClass.JOINT
     )

@@ -126,9 +126,10 @@ class Analyser:
         if quality_of(reason) is Quality.BAD:
             return Measurement(reason, signs=signs)
         joints = np.flatnonzero(pellet_class == PelletClass.JOINT)
-        lobes = find_lobes(outlines[joints])
+        lobes = find_lobes(at_work.outlines[joints], working)
         owner = joints[lobes[:, 0].astype(int)]
-        lobes[:, 0], lobes[:, 3] = owner, 2 * lobes[:, 3] * scale[owner]
+        lobes[:, 1:3] = (lobes[:, 1:3] + 0.5) * zoom - 0.5 + (left, top)
+        lobes[:, 0], lobes[:, 3] = owner, 2 * lobes[:, 3] * zoom.mean() * scale[owner]
         return Measurement(reason, outlines, diameter_mm, pellet_class, is_counted, lobes, tally, signs)
 
     def _find(self, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:

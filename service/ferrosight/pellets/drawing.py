@@ -19,7 +19,7 @@ def draw_overlay(picture: Array, measurement: Measurement, caption: str, region_
     """An RGB copy. Pellets that are not counted, being too hidden or too near the border, are drawn faintly."""
     canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture.copy()
     polygons = np.rint(measurement.outlines.polygons_px * 2**_SUBPIXEL_BITS).astype(np.int32)
-    stroke = max(1, round(float(np.median(measurement.outlines.radius_px)) / 14)) if len(polygons) else 1
+    stroke = max(1, round(float(np.median(measurement.outlines.radius_px)) / 17)) if len(polygons) else 1
     for is_counted, thickness, strength in ((False, 1, 0.6), (True, stroke, 1.0)):
         for pellet_class, colour in enumerate(CLASS_COLOURS):
             chosen = list(polygons[(measurement.pellet_class == pellet_class) & (measurement.counted == is_counted)])

@@ -16,4 +16,4 @@ def warm_up(model: Model | None, method: Method) -> None:
     ball = 20 + 180 * np.sqrt((1 - across**2 - across[:, None] ** 2).clip(0))
     picture = cv2.GaussianBlur(np.tile(ball, (8, 8)).astype(np.uint8), (0, 0), 0.7)
     Analyser(Calibration(mm_per_px=0.4), model, method).measure(picture)
-    find_lobes(Outlines.from_circles(np.full((1, 3), 10.0), np.ones(1), np.ones(1)))
+    find_lobes(Outlines.from_circles(np.full((1, 3), 10.0), np.ones(1), np.ones(1)), picture)

@@ -16,6 +16,7 @@ from ferrosight.pellets.overlap import without_repeats
 LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 # A gap between pellets can look like a buried one: the more hidden, the higher the score that it takes.
 _HIDDEN_SCORE_THRESHOLD = 0.85
+_LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
 _TILE_PX, _TILE_MARGIN_PX = 1536, 128
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
@@ -61,6 +62,7 @@ def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px
     needed = np.interp(
         outlines.visible, (LEAST_VISIBLE, _CLEARLY_VISIBLE), (_HIDDEN_SCORE_THRESHOLD, card.score_threshold)
     )
+    needed[2 * outlines.radius_px * mm_per_px >= _LUMP_FROM_MM] = _LUMP_SCORE_THRESHOLD
     sure = np.flatnonzero((outlines.score >= needed) & (outlines.visible >= LEAST_VISIBLE))
     outlines = outlines[sure[np.argsort(-outlines.score[sure])]]
     outlines = outlines[without_repeats(outlines, card.overlap_threshold)]

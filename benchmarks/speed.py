@@ -26,7 +26,7 @@ from ferrosight.simulation.pellets.beds import Bed, render
 from ferrosight.simulation.pellets.belt import in_colour
 
 DISC_B, DISC_B_MM_PER_PX = Path(__file__).parents[1] / "tests" / "data" / "disc-b.jpg", 0.29831
-ROUNDS = 40
+ROUNDS = 30
 
 
 def hough(bgr: Array, mm_per_px: float) -> object:
@@ -66,11 +66,12 @@ def main() -> None:
     frames = {"disc-b, 1920×1200": (read_picture(DISC_B), DISC_B_MM_PER_PX)}
     frames |= {f"fresh bed, {w}×{h}": (fresh_bed((w, h)), 0.3) for w, h in ((640, 400), (1920, 1200), (4096, 3000))}
     for name, (picture, mm_per_px) in frames.items():
-        jobs = {"Hough": partial(baseline, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), mm_per_px)}
+        by_hough = partial(baseline, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), mm_per_px)
         for method, model in models.items():
-            jobs[method] = partial(to_distribution, Analyser(Calibration(mm_per_px=mm_per_px), model, method), picture)
-        ms = median_ms(jobs)
-        print(f"{name:22}", *(f"{job} {ms[job]:.1f} ms ({ms[job] / ms['Hough']:.2f}×)" for job in ms), sep="  ")
+            ours = partial(to_distribution, Analyser(Calibration(mm_per_px=mm_per_px), model, method), picture)
+            ms = median_ms({"Hough": by_hough, "ours": ours})
+            ratio = ms["ours"] / ms["Hough"]
+            print(f"{name:22} {method:10} {ms['ours']:6.1f} ms, Hough {ms['Hough']:5.1f} ms: {ratio:.2f}×", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Needs the `train` extra."""
 
+import os
 import signal
 import subprocess
 
@@ -22,9 +23,11 @@ pytestmark = pytest.mark.long
 def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
     out = tmp_path / "model.onnx"
     command = ("train", "pellets", "--steps", 2500, "--seed", 1, "--out", out)
-    with subprocess.Popen([*FERROSIGHT, *map(str, command)], stderr=subprocess.DEVNULL) as first:
+    with subprocess.Popen(
+        [*FERROSIGHT, *map(str, command)], stderr=subprocess.DEVNULL, start_new_session=True
+    ) as first:
         until(lambda: list(tmp_path.glob("*.checkpoint")) or first.poll() is not None, 400)
-        first.send_signal(signal.SIGINT)
+        os.killpg(first.pid, signal.SIGKILL)
     assert not out.exists()
     done = run(*command)
     assert done.returncode == 0, done.stderr
@@ -53,6 +56,23 @@ def test_a_seed_repeats_exactly(tmp_path):
         for name, seed in (("a", 5), ("b", 5), ("c", 6))
     ]
     assert (torch.equal(heads[0], heads[1]), torch.equal(heads[0], heads[2])) == (True, False)
+
+
+def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+    from ferrosight_export import trainer
+    from ferrosight_export.pellets import loss, network, samples
+
+    def report(_, share_done, __):
+        shares.append(share_done)
+        if len(shares) == 3:
+            raise InterruptedError
+
+    monkeypatch.setattr(trainer, "_CHECKPOINT_EVERY_S", 0)
+    task, shares = trainer.Task("test", network.StarNetwork, samples.batches, loss.star_losses), []
+    with pytest.raises(InterruptedError):
+        trainer.train(task, trainer.Budget(steps=4), 0, tmp_path / "a.checkpoint", report)
+    trainer.train(task, trainer.Budget(steps=4), 0, tmp_path / "a.checkpoint", report)
+    assert shares == [0.25, 0.5, 0.75, 0.75, 1]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -10,9 +10,7 @@ _STATISTICS_CELL_PX = 8
 _CONTRAST_FLOOR = 0.02
 _LIGHTNESS_FLOOR = 0.2
 
-_GREYS = np.linspace(0, 1, 256, dtype=np.float32)
-_LINEAR = np.where(_GREYS > 0.04045, ((_GREYS + 0.055) / 1.055) ** 2.4, _GREYS / 12.92)
-_LIGHTNESS = np.where(_LINEAR > 216 / 24389, 116 * np.cbrt(_LINEAR) - 16, 24389 / 27 * _LINEAR).astype(np.float32)
+_DIM_LEVEL, _MOST_GAIN = 66, 4.0
 
 
 def to_grey(picture: Array) -> Array:
@@ -29,15 +27,23 @@ def rescale(grey: Array, size_px: tuple[int, int]) -> Array:
     return cv2.resize(cv2.resize(grey, (whole * size_px[0], whole * size_px[1])), size_px, interpolation=cv2.INTER_AREA)
 
 
-def lightness(grey: Array) -> Array:
-    """CIELAB L*, 0 to 100, of sRGB grey levels."""
-    return cv2.LUT(grey, _LIGHTNESS)
+def gain_for(grey: Array) -> float:
+    """Lifts a dim picture out of the toe of the L* curve, where its edges would move."""
+    return float(np.clip(_DIM_LEVEL / max(1, np.percentile(grey[::8, ::8], 70)), 1, _MOST_GAIN))
 
 
-def normalise(grey: Array, window_px: float) -> Array:
+def lightness(grey: Array, gain: float = 1.0) -> Array:
+    """CIELAB L* of sRGB grey levels: 0 to 100, and on beyond that with a gain."""
+    levels = np.linspace(0, gain, 256, dtype=np.float32)
+    linear = np.where(levels > 0.04045, ((levels + 0.055) / 1.055) ** 2.4, levels / 12.92)
+    table = np.where(linear > 216 / 24389, 116 * np.cbrt(linear) - 16, 24389 / 27 * linear)
+    return cv2.LUT(grey, table.astype(np.float32))
+
+
+def normalise(grey: Array, window_px: float, gain: float = 1.0) -> Array:
     """L* less its local mean, over its local spread. This takes out lamp, gain, gradients and thin steam."""
     size_px = grey.shape[::-1]
-    detail = lightness(grey)
+    detail = lightness(grey, gain)
     mean = _local_mean(detail, window_px)
     detail -= cv2.resize(mean, size_px)
     spread = np.sqrt(_local_mean(detail * detail, window_px))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferrosight.arrays import Array
-from ferrosight.imaging.luminance import normalise, rescale
+from ferrosight.imaging.luminance import gain_for, normalise, rescale
 from ferrosight.inference.model import Model
 from ferrosight.inference.tiling import run_tiled
 from ferrosight.pellets import maps, second_look
@@ -42,9 +42,9 @@ def working_picture(grey: Array, mm_per_px: float, working_mm_per_px: float) -> 
     return rescale(grey, (width, height)), size_px / (width, height)
 
 
-def network_input(working: Array, luminance_window_px: float) -> Array:
+def network_input(working: Array, luminance_window_px: float, gain: float = 1.0) -> Array:
     padding = [(0, -side % maps.SIDE_MULTIPLE_PX) for side in working.shape]
-    return np.pad(normalise(working, luminance_window_px), padding)
+    return np.pad(normalise(working, luminance_window_px, gain), padding)
 
 
 def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
@@ -55,7 +55,7 @@ def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px
         predicted: Array = model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0]
         return predicted
 
-    luminance = network_input(working, card.luminance_window_px)
+    luminance = network_input(working, card.luminance_window_px, gain_for(working))
     predicted = run_tiled(first_look, luminance, maps.STRIDE_PX, _TILE_PX, _TILE_MARGIN_PX)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)

@@ -24,7 +24,7 @@ KIND_SHARES: dict[Kind, float] = {
 
 
 # For the last stage of training, which dwells on what networks get wrong most.
-HARD_KIND_SHARES = KIND_SHARES | {
+HARD_KIND_SHARES: dict[Kind, float] = {
     "deep": 0.27,
     "heap": 0.14,
     "sparse": 0.14,

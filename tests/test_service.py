@@ -61,21 +61,21 @@ def test_the_demo_says_everywhere_that_it_is_simulated(cleanup):
 
 
 def test_a_folder_measures_no_file_twice_across_restarts(serve, tmp_path):
-    def counts():
+    def sizes():
         entries = service.http.get("/v1/stations/disc/history").json()
-        return [entry["distribution"]["count"] for entry in entries if entry["distribution"]]
+        return [entry["distribution"]["d50_mm"] for entry in entries if entry["distribution"]]
 
     (drop := tmp_path / "drop").mkdir()
     (drop / "a.png").write_bytes(png(belt_frame(0)))
     service = serve(station("drop"))
     (drop / "b.png").write_bytes(png(belt_frame(700)))
-    until(lambda: len(counts()) == 2, 15)
+    until(lambda: len(sizes()) == 2, 15)
     service.kill()
     (drop / "a.png").write_bytes(png(belt_frame(1400)))  # the same name, but a new picture
     service.start()
-    until(lambda: len(counts()) == 3, 15)
+    until(lambda: len(sizes()) == 3, 15)
     time.sleep(1.5)
-    assert (len(set(counts())), service.status()["frames_measured"]) == (3, 1)
+    assert (len(set(sizes())), service.status()["frames_measured"]) == (3, 1)
 
 
 def test_a_video_plays_once_and_a_dead_camera_stops_nothing(serve, tmp_path):

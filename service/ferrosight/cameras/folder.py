@@ -23,6 +23,7 @@ class FolderCamera:
     path: Path
     measured: set[str]
     forget: Callable[[set[str]], None]  # is told of measured files that have gone
+    own: Path | None = None  # the service's data folder, resolved: its kept frames must not be measured again
 
     def frames(self, stop: Event) -> Frames:
         before: dict[str, tuple[float, Path]] = {}
@@ -64,7 +65,9 @@ class FolderCamera:
 
         files = {}
         for folder, subfolders, names in os.walk(self.path, onerror=fail):
-            subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+            subfolders[:] = [
+                name for name in subfolders if not name.startswith(".") and Path(folder, name).resolve() != self.own
+            ]
             for path in (Path(folder, name) for name in names if not name.startswith(".")):
                 if path.suffix.lower() in SUFFIXES:
                     try:

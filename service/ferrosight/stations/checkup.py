@@ -27,14 +27,14 @@ class Remark:
 
 
 def check_station(name: str, config: StationConfig, tied_px: tuple[int, int] | None, folder: Path) -> Iterator[Remark]:
-    """Snapshots are saved in `folder`."""
+    """Snapshots are saved in `folder`, which is in the data folder."""
     try:
         setup = Setup.load(config)
     except InputError as error:
         yield Remark(False, str(error))
         return
     yield Remark(True, f"model {setup.model_name} loads, and runs on {setup.model.device if setup.model else 'cpu'}")
-    analyser, camera = setup.analyser(tied_px), setup.camera(set(), lambda _: None)
+    analyser, camera = setup.analyser(tied_px), setup.camera(folder.parent, set(), lambda _: None)
     if analyser is None:
         yield Remark(False, Reason.NO_SCALE.advice)
     if camera is None:

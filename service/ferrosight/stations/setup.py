@@ -81,7 +81,9 @@ class Setup:
             patience_s=_PATIENCE_S if runs_free else 0,
         )
 
-    def camera(self, measured_files: set[str], forget_files: Callable[[set[str]], None]) -> Camera | None:
+    def camera(
+        self, data_dir: Path, measured_files: set[str], forget_files: Callable[[set[str]], None]
+    ) -> Camera | None:
         config = self.config
         match config.source_kind:
             case SourceKind.STREAM:
@@ -91,7 +93,7 @@ class Setup:
             case SourceKind.VIDEO:
                 return VideoCamera(Path(config.source))
             case SourceKind.FOLDER:
-                return FolderCamera(Path(config.source), measured_files, forget_files)
+                return FolderCamera(Path(config.source), measured_files, forget_files, data_dir.resolve())
             case SourceKind.SIMULATOR:
                 assert self.calibration is not None
                 return simulated.SimulatedCamera(config.simulator, self.calibration.mm_per_px, config.max_fps)

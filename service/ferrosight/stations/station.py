@@ -60,7 +60,9 @@ class Station:
         self.inbox = Inbox(workers, self._measure)
         scenery = database.folder / "scenery" / f"{name}.{setup.view_id}.npy"
         self.knock_watch = KnockWatch(scenery, setup.config.region) if setup.config.region else None
-        camera = setup.camera(files, lambda keys: writer.put(partial(history.forget_files, station=name, keys=keys)))
+        camera = setup.camera(
+            database.folder, files, lambda keys: writer.put(partial(history.forget_files, station=name, keys=keys))
+        )
         self.supervisor = Supervisor(name, camera, self._deliver, self._camera_fault) if camera else None
         self.last_frame: LastFrame | None = None
         self._measured, self._due_s, self._dropped_s = 0, 0.0, -_OVERLOAD_MEMORY_S

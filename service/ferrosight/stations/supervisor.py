@@ -70,7 +70,8 @@ class Supervisor:
         with closing(self._camera.frames(self._stop)) as frames:
             for frame in frames:
                 if isinstance(frame, Frame):
-                    self._state, self._last_frame_s = CameraState.STREAMING, time.monotonic()
+                    # Not its arrival: when a stream times out, FFmpeg still hands over the frame that it held back.
+                    self._state, self._last_frame_s = CameraState.STREAMING, max(self._last_frame_s, frame.taken_s)
                     self._fault.clear()
                     self._deliver(frame)
                 else:

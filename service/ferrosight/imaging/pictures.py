@@ -73,9 +73,9 @@ def _decode(file: io.BufferedIOBase) -> Array:
         if is_deep_colour:
             file.seek(0)
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
-            return to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)))
+            return _to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)))
         if image.mode[0] in "IF":
-            return to_8_bits(np.asarray(image))
+            return _to_8_bits(np.asarray(image))
         return np.array(image if image.mode in ("L", "RGB") else image.convert("RGB"))
     except InputError:
         raise
@@ -87,13 +87,13 @@ def _decode(file: io.BufferedIOBase) -> Array:
         raise InputError(f"the picture is truncated or damaged ({error})") from error
 
 
-def to_8_bits(deep: Array, bits: int | None = None) -> Array:
-    """Without `bits`, the depth is the least that holds the values: cameras store 10 or 12 bits in 16."""
+def _to_8_bits(deep: Array) -> Array:
+    """The depth is the least that holds the values: cameras store 10 or 12 bits in 16."""
     if deep.dtype.kind == "f":
         deep = np.nan_to_num(deep, posinf=0, neginf=0)
         deep = deep * 255 if deep.max() <= 1 else deep
     needed = int(deep.max()).bit_length()
-    bits = bits or next((depth for depth in _SENSOR_BITS if depth >= needed), needed)
+    bits = next((depth for depth in _SENSOR_BITS if depth >= needed), needed)
     return cv2.convertScaleAbs(deep.astype(np.float32).clip(0), alpha=255 / (2**bits - 1))
 
 

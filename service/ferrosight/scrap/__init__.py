@@ -1,0 +1,1 @@
+"""Layer ratings, load verdicts and grade rules."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from ferrosight.imaging import region
-from ferrosight.inference.tiling import run_tiled
+from ferrosight.inference.tiling import Tiling, run_tiled
 from ferrosight.pellets import maps, mixture
 from ferrosight.pellets.circles import describe, fit_circles, least_squares_circle
 from ferrosight.pellets.decode import decode
@@ -94,8 +94,8 @@ def test_tiles_give_the_same_as_the_whole(model):
 
     from ferrosight.pellets import second_look
 
-    image = np.random.default_rng(0).standard_normal((592, 720), np.float32)
-    assert np.abs(run_tiled(run, image, maps.STRIDE_PX, 256, 128) - run(image)).max() < 1e-3
+    image = np.random.default_rng(0).integers(100, 156, (592, 720), np.uint8)
+    assert np.abs(run_tiled(run, image, Tiling(400, 96, 64, 16), maps.STRIDE_PX) - run(image)).max() < 1e-3
 
 
 @given(seeds, st.integers(2, 4))

@@ -7,6 +7,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
+from ferrosight.inference.card import PelletCard
 from ferrosight.inference.model import Model
 from ferrosight.pellets import maps
 from ferrosight.pellets.decode import decode
@@ -34,7 +35,7 @@ def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
     assert b"site-packages" not in out.read_bytes()
 
-    model, truth = Model(out), scene().truth
+    model, truth = Model(out, PelletCard), scene().truth
     assert "seed 1, 2500 steps" in model.card.trained_on
     found = measure(model, picture())
     partner = match(

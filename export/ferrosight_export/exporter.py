@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from ferrosight.inference.card import METADATA_KEY, ModelCard
+from ferrosight.arrays import Array
+from ferrosight.errors import InputError
+from ferrosight.inference.card import METADATA_KEY, Card
+from ferrosight.inference.device import CPU
 from ferrosight.inference.model import Model
+from onnxscript import optimizer
 from torch import nn
 
-# Relative to the largest output. Float32 convolutions differ by about 1e-6 between runtimes, and CUDA's TF32 by 1e-3.
-_TOLERANCE = {"cpu": 1e-4, "cuda": 1e-2}
+# Relative to the largest output. Float32 convolutions differ by about 1e-6 between runtimes.
+_TOLERANCE = 1e-4
 
 
-class ExportError(RuntimeError):
+class ExportError(InputError):
     pass
 
 
@@ -26,32 +30,78 @@ Inputs = tuple[torch.Tensor, ...]
 FreeAxes = tuple[dict[int, Any], ...]  # for each input, as torch.export takes them
 
 
-def export(network: nn.Module, card: ModelCard, examples: Sequence[Inputs], free_axes: FreeAxes, path: Path) -> None:
-    """The first example is traced, and all are compared. `path` is replaced only by a file that passes."""
-    model = _trace(network.eval(), examples[0], free_axes)
+def export(
+    network: nn.Module,
+    card: Card,
+    examples: Sequence[Inputs],
+    free_axes: FreeAxes,
+    path: Path,
+    tolerance: float = _TOLERANCE,
+) -> None:
+    """The first example is traced, and all are compared. The network returns a tuple."""
+    with torch.no_grad():
+        expected = [[output.numpy() for output in network.eval()(*example)] for example in examples]
+    inputs = [[tensor.numpy() for tensor in example] for example in examples]
+    write_checked(
+        _trace(network, examples[0], free_axes), card, list(zip(inputs, expected, strict=True)), path, tolerance
+    )
+
+
+def write_checked(
+    model: onnx.ModelProto,
+    card: Card,
+    cases: Sequence[tuple[Sequence[Array], Sequence[Array]]],
+    path: Path,
+    tolerance: float = _TOLERANCE,
+) -> None:
+    """`path` is replaced only by a file that gives each case's outputs from its inputs."""
     onnx.helper.set_model_props(model, {METADATA_KEY: card.model_dump_json()})
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         candidate = Path(folder) / "model.onnx"
         onnx.save(model, candidate)
-        exported = Model(candidate)
-        for example in examples:
-            outputs = exported.run(*(tensor.numpy() for tensor in example))
-            for output, tensor in zip(outputs, network(*example), strict=True):
-                expected = tensor.detach().numpy()
+        exported = Model(candidate, type(card), device=CPU)
+        for inputs, outputs in cases:
+            for output, expected in zip(exported.run(*inputs), outputs, strict=True):
                 difference = np.abs(output - expected).max() / np.abs(expected).max()
-                if not difference <= _TOLERANCE[exported.device]:
-                    raise ExportError(f"ONNX differs from PyTorch by {difference:.2g} in an output of {output.shape}")
+                if not difference <= tolerance:
+                    raise ExportError(f"ONNX differs from training by {difference:.2g} in an output of {output.shape}")
         candidate.replace(path)
 
 
+def write_card(source: Path, card: Card, path: Path) -> None:
+    """The same networks with another card."""
+    write_checked(onnx.load(source), card, [], path)
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    """Back from an export of the same network, so that one file serves to run and to train on."""
+    saved = {
+        each.name: torch.from_numpy(onnx.numpy_helper.to_array(each).copy())
+        for each in onnx.load(path).graph.initializer
+    }
+    wanted = {name: value for name, value in network.state_dict().items() if not name.endswith("num_batches_tracked")}
+    if any(name not in saved or saved[name].shape != value.shape for name, value in wanted.items()):
+        raise InputError(f"{path}: its weights are not those of the network that its card names")
+    network.load_state_dict({name: saved[name] for name in wanted}, strict=False)
+
+
 def _trace(network: nn.Module, example: Inputs, free_axes: FreeAxes) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of torchvision, which we do not use
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
-        program = torch.onnx.export(network, example, dynamic_shapes=free_axes, verbose=False)
+        # Unoptimised, weights keep their names and batch norms. ONNX Runtime folds them when it loads the file.
+        program = torch.onnx.export(network, example, dynamic_shapes=free_axes, verbose=False, optimize=False)
     assert program is not None
+    weights = set(network.state_dict())
+    optimizer.fold_constants(
+        program.model,
+        onnx_shape_inference=True,
+        should_fold=lambda node: False if any(each and each.name in weights for each in node.inputs) else None,
+    )
+    optimizer.remove_unused_nodes(program.model)
     model: onnx.ModelProto = program.model_proto
     # The exporter notes stack traces, and with them the paths of the machine that trained.
     graph = model.graph
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    graph.ClearField("value_info")
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     return model

@@ -11,16 +11,19 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from ferrosight.inference.model import usable_cores
+from ferrosight.arrays import Array
+from ferrosight.inference.device import usable_cores
 from ferrosight.simulation.chance import Rng
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from ferrosight_export.optimiser import Optimiser
 
+SCORE = "score"  # is reported among the losses, when there is a new one
 _WARM_UP_STEPS = 60
 _DECAY_SHARE = 0.7  # the learning rate falls to zero over this last share of the budget
 _CHECKPOINT_EVERY_S = 60
+_SCORED_AT = (0.55, 0.7, 0.85, 1.0)  # shares of the budget
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Task:
     losses: Callable[[Tensor, Any], dict[str, Tensor]]
     mixed_precision: bool = True
     pace: float = 1.0  # on the optimiser's learning rates
+    weights: Callable[[float], dict[str, float]] = lambda _: {}  # of the losses, by the share that is done; else 1
+    score: Callable[[nn.Module], float] | None = None  # on validation pictures; the best state is kept
+    fingerprint: str = ""  # of the data and the settings: only a checkpoint with the same is resumed
+    own_process: bool = True  # for batches that take about as long to make as to learn from
+    with_muon: bool = True
 
 
 @dataclass(frozen=True)
@@ -60,45 +68,79 @@ class _Stream(IterableDataset[Any]):
 
 
 def train(task: Task, budget: Budget, seed: int, checkpoint: Path, report: Report) -> tuple[nn.Module, int]:
-    """The trained network and its number of steps. A checkpoint of the same seed and budget is resumed."""
+    """The trained network and its number of steps. A checkpoint of the same task, seed and budget is resumed."""
     torch.manual_seed(seed)
-    torch.set_num_threads(max(1, usable_cores() - 1))  # one core makes the pictures
+    torch.set_num_threads(max(1, usable_cores() - task.own_process))
     torch.set_flush_denormal(True)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = task.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = Optimiser(network)
-    run, step, elapsed_s = f"seed {seed}, {budget}", 0, 0.0
-    if checkpoint.exists() and (saved := torch.load(checkpoint, map_location=device))["run"] == run:
+    half = _half_precision(device) if task.mixed_precision else None
+    network = task.network().to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = Optimiser(network, task.with_muon, half is torch.float16)
+    run = _Run(f"{task.name}, {task.fingerprint}, seed {seed}, {budget}")
+    if checkpoint.exists() and (saved := torch.load(checkpoint, map_location=device))["run"]["key"] == run.key:
         network.load_state_dict(saved["network"])
         optimiser.load(saved["optimiser"])
-        step, elapsed_s = saved["step"], saved["elapsed_s"]
+        run = _Run(**saved["run"])
 
     def save() -> None:
-        state = {"network": network.state_dict(), "optimiser": optimiser.state()}
         partial = checkpoint.with_suffix(".partial")
-        torch.save({"run": run, "step": step, "elapsed_s": elapsed_s, **state}, partial)
+        torch.save({"run": vars(run), "network": network.state_dict(), "optimiser": optimiser.state()}, partial)
         partial.replace(checkpoint)
 
-    batches = _in_another_process(task, [seed, step], device)
-    saved_s, started_s = elapsed_s, 0.0
-    while (spent := budget.spent(step, elapsed_s)) < 1:
-        batch = next(batches)
-        started_s = started_s or time.monotonic() - elapsed_s  # filling the first batch is not training
-        with torch.autocast(device.type, torch.bfloat16, enabled=task.mixed_precision and _has_bfloat16(device)):
-            predicted = network(batch[0])
-        losses = task.losses(predicted, batch)
-        pace = task.pace * min((step + 1) / _WARM_UP_STEPS, (1 - spent) / _DECAY_SHARE, 1)
-        optimiser.step(torch.stack([*losses.values()]).sum(), pace)
-        step, elapsed_s = step + 1, time.monotonic() - started_s
-        report(task.name, budget.spent(step, elapsed_s), {name: loss.item() for name, loss in losses.items()})
-        if elapsed_s - saved_s > _CHECKPOINT_EVERY_S:
-            save()
-            saved_s = elapsed_s
+    batches = _batches(task, [seed, run.step], device)
+    saved_s, started_s = run.elapsed_s, 0.0
+    try:
+        while (spent := budget.spent(run.step, run.elapsed_s)) < 1:
+            batch = next(batches)
+            started_s = started_s or time.monotonic() - run.elapsed_s  # filling the first batch is not training
+            with torch.autocast(device.type, half, enabled=half is not None):
+                predicted = network(batch[0])
+            losses = {
+                name: task.weights(spent).get(name, 1) * loss for name, loss in task.losses(predicted, batch).items()
+            }
+            pace = task.pace * min((run.step + 1) / _WARM_UP_STEPS, (1 - spent) / _DECAY_SHARE, 1)
+            optimiser.step(torch.stack([*losses.values()]).sum(), pace)
+            run.step, run.elapsed_s = run.step + 1, time.monotonic() - started_s
+            now, shown = budget.spent(run.step, run.elapsed_s), {name: loss.item() for name, loss in losses.items()}
+            if task.score and any(spent < mark <= now for mark in _SCORED_AT):
+                shown[SCORE] = run.keep_if_best(network, task.score)
+            report(task.name, now, shown)
+            if run.elapsed_s - saved_s > _CHECKPOINT_EVERY_S:
+                save()
+                saved_s = run.elapsed_s
+    except KeyboardInterrupt:
+        save()
+        raise
     save()
-    return network.cpu().eval(), step
+    network.load_state_dict(run.best or network.state_dict())
+    return network.cpu().eval(), run.step
 
 
-def _in_another_process(task: Task, seed: list[int], device: torch.device) -> Iterator[Any]:
+@dataclass
+class _Run:
+    key: str
+    step: int = 0
+    elapsed_s: float = 0.0
+    best_score: float = -math.inf
+    best: dict[str, Tensor] | None = None
+
+    def keep_if_best(self, network: nn.Module, score: Callable[[nn.Module], float]) -> float:
+        with torch.no_grad():
+            value = float(score(network.eval()))
+        if value >= self.best_score:
+            self.best_score, self.best = value, copy.deepcopy(network.state_dict())
+        network.train()
+        return value
+
+
+def apply(network: nn.Module, array: Array) -> Array:
+    """The network's answer to one batch, wherever the network is."""
+    with torch.no_grad():
+        answer = network(torch.from_numpy(np.ascontiguousarray(array)).to(next(network.parameters()).device))
+    return np.ascontiguousarray((answer[0] if isinstance(answer, tuple) else answer).cpu().numpy())
+
+
+def _batches(task: Task, seed: list[int], device: torch.device) -> Iterator[Any]:
     loader = DataLoader(
         _Stream(task.batches, seed),
         batch_size=None,
@@ -107,12 +149,12 @@ def _in_another_process(task: Task, seed: list[int], device: torch.device) -> It
         prefetch_factor=24,
         multiprocessing_context="spawn",  # a fork would inherit OpenCV's and PyTorch's thread pools, locked
     )
-    for batch in loader:
+    for batch in loader if task.own_process else task.batches(np.random.default_rng(seed)):
         yield type(batch)(*(torch.from_numpy(array).to(device) for array in batch))
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Without instructions for it, bfloat16 is slower than float32."""
+def _half_precision(device: torch.device) -> torch.dtype | None:
+    """On a CPU without instructions for it, bfloat16 is slower than float32."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None

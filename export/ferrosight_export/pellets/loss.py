@@ -16,14 +16,20 @@ WEIGHTS = _PAPER_WEIGHTS | _OUR_WEIGHTS
 _CONE_SHARE = 0.2
 
 
+def known_or(true: Tensor, found: Tensor) -> Tensor:
+    """What labels do not tell is NaN, and teaches nothing."""
+    return torch.where(true.isnan(), found.detach(), true)
+
+
 def star_losses(predicted: Tensor, batch: Batch[Tensor]) -> dict[str, Tensor]:
     """Each term, weighted."""
     logit = predicted[:, maps.SCORE].float()
     cross_entropy = functional.binary_cross_entropy_with_logits(logit, batch.probability, reduction="none")
     squared_error = (logit.sigmoid() - batch.probability) ** 2
+    cover = predicted[:, maps.FOREGROUND :].float()
     terms = {
         "probability": ((cross_entropy + squared_error) * batch.counted).mean() / _CONE_SHARE,
-        "cover": functional.binary_cross_entropy_with_logits(predicted[:, maps.FOREGROUND :].float(), batch.cover),
+        "cover": functional.binary_cross_entropy_with_logits(cover, known_or(batch.cover, cover.sigmoid())),
     }
     at_cells = predicted.permute(0, 2, 3, 1).reshape(-1, maps.CHANNELS).index_select(0, batch.cell).float()
     terms |= _outline_losses(at_cells, batch.values, batch.weight / batch.weight.sum().clamp(min=1))
@@ -32,6 +38,7 @@ def star_losses(predicted: Tensor, batch: Batch[Tensor]) -> dict[str, Tensor]:
 
 def _outline_losses(found: Tensor, true: Tensor, weight: Tensor) -> dict[str, Tensor]:
     """Lengths are relative, and counted in the pixels of a typical pellet, so that fines matter as much."""
+    is_sized, true = ~true[:, maps.RAY].isnan(), known_or(true, found)
     error = (found - true).abs()
     rays, classes = slice(maps.RAY, maps.RAY + maps.RAYS), slice(maps.CLASS, maps.RAY)
     size_error = (torch.logsumexp(2 * found[:, rays], 1) - torch.logsumexp(2 * true[:, rays], 1)).abs() / 2
@@ -39,7 +46,7 @@ def _outline_losses(found: Tensor, true: Tensor, weight: Tensor) -> dict[str, Te
     doubt = found[:, maps.DOUBT]
 
     log_chance, is_class = found[:, classes].log_softmax(1), true[:, classes]
-    chance = log_chance.exp()
+    chance = log_chance.exp() * is_class.sum(1, keepdim=True)
     dice = (2 * weight @ (chance * is_class) + 1e-3) / (weight @ (chance + is_class) + 1e-3)
     return {
         "class": -weight @ (log_chance * is_class).sum(1) + 1 - dice.mean(),
@@ -48,5 +55,5 @@ def _outline_losses(found: Tensor, true: Tensor, weight: Tensor) -> dict[str, Te
         "centre": weight @ centre_error * maps.TYPICAL_RADIUS_PX,
         "visible": weight @ error[:, maps.VISIBLE],
         "solidity": weight @ error[:, maps.SOLIDITY],
-        "doubt": weight @ (size_error.detach() / doubt.exp() + doubt),  # a Laplace likelihood
+        "doubt": (weight * is_sized) @ (size_error.detach() / doubt.exp() + doubt),  # a Laplace likelihood
     }

@@ -1,10 +1,12 @@
-"""A small U-Net that predicts star polygons."""
+"""U-Nets that predict star polygons: our fast one, and the paper's."""
 
 import math
 
 from ferrosight.pellets import maps
 from torch import Tensor, nn
 from torch.nn import functional
+
+from ferrosight_export import pretrained
 
 
 def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -36,6 +38,15 @@ class _Merge(nn.Module):
         return merged
 
 
+def _head(inputs: int) -> nn.Conv2d:
+    head = nn.Conv2d(inputs, maps.CHANNELS, 1)
+    nn.init.normal_(head.weight, std=0.01)
+    assert head.bias is not None
+    start = head.bias.data.zero_()
+    start[maps.VISIBLE], start[maps.DOUBT], start[maps.CLASS], start[maps.FOREIGN] = 0.8, math.log(0.05), 2, -3
+    return head
+
+
 class StarNetwork(nn.Module):
     """Plain convolutions in multiples of 16 channels, which run closest to a CPU's peak."""
 
@@ -47,15 +58,29 @@ class StarNetwork(nn.Module):
         self.back_to_8 = _Merge(coarse, middle)
         self.back_to_4 = _Merge(middle, fine)
         self.neck = _block(fine, head)
-        self.head = nn.Conv2d(head, maps.CHANNELS, 1)
-        nn.init.normal_(self.head.weight, std=0.01)
-        assert self.head.bias is not None
-        start = self.head.bias.data.zero_()
-        start[maps.VISIBLE], start[maps.DOUBT], start[maps.CLASS], start[maps.FOREIGN] = 0.8, math.log(0.05), 2, -3
+        self.head = _head(head)
 
     def forward(self, luminance: Tensor) -> Tensor:
         at_4 = self.at_4(luminance)
         at_8 = self.at_8(at_4)
         features = self.back_to_4(self.back_to_8(self.at_16(at_8), at_8), at_4)
         predicted: Tensor = self.head(self.neck(features))
+        return predicted
+
+
+class EfficientStarNetwork(nn.Module):
+    """On the paper's pretrained EfficientNetV2-b0, down to a sixteenth of the size."""
+
+    def __init__(self, with_weights: bool = True, head: int = 48) -> None:
+        super().__init__()
+        # The weights' own padding depends on the size; at even sizes it differs from this only by a shift.
+        options = {"features_only": True, "out_indices": (1, 2, 3), "in_chans": 1, "pad_type": ""}
+        self.backbone = pretrained.backbone(pretrained.EFFICIENTNET, with_weights, **options)
+        fine, middle, coarse = self.backbone.feature_info.channels()
+        self.back_to_8, self.back_to_4 = _Merge(coarse, middle), _Merge(middle, fine)
+        self.neck, self.head = _block(fine, head), _head(head)
+
+    def forward(self, luminance: Tensor) -> Tensor:
+        at_4, at_8, at_16 = self.backbone(luminance)
+        predicted: Tensor = self.head(self.neck(self.back_to_4(self.back_to_8(at_16, at_8), at_4)))
         return predicted

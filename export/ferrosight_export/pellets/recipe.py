@@ -1,66 +1,138 @@
-"""Train both pellet networks on the simulator, and export them as one file."""
+"""Train both pellet networks on the simulator and a plant's own pictures, and export them as one file."""
 
+from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
+from typing import cast
 
-import torch
-from ferrosight.inference.card import ModelCard
-from ferrosight.pellet_classes import CLASS_NAMES
-from ferrosight.pellets.maps import SIDE_MULTIPLE_PX
-from ferrosight.pellets.second_look import FEATURES
-from torch import Tensor, nn
+import ferrosight_models
+from ferrosight.errors import InputError
+from ferrosight.imaging.calibration import Calibration
+from ferrosight.inference.card import PelletCard
+from ferrosight.inference.model import Model
+from ferrosight.pellet_classes import CLASS_NAMES, PelletClass
+from ferrosight.pellets.analyser import Analyser
+from ferrosight.pellets.star import PelletModel
+from torch import nn
 
-from ferrosight_export.exporter import export
-from ferrosight_export.pellets import loss, samples, second_look
-from ferrosight_export.pellets.network import StarNetwork
-from ferrosight_export.trainer import Budget, Report, Task, train
+from ferrosight_export.job import Job
+from ferrosight_export.labels.collection import Collection
+from ferrosight_export.pellets import loss, real, samples, second_look
+from ferrosight_export.pellets.both_looks import NETWORKS, BothLooks, first_look
+from ferrosight_export.pellets.drawn import KNOWN_NAMES, Drawn, read_drawn
+from ferrosight_export.pellets.scoring import compare, pellet_scores
+from ferrosight_export.trainer import Task, train
 
 _SCORE_THRESHOLD = 0.35
+_THRESHOLDS = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)
+_THRESHOLD_PULL = 1.0  # points of AC for each unit away from the usual threshold, so that chance does not move it
+_LEAST_UGLY = 10  # fewer in the validation pictures say too little to choose a checkpoint by
+_MOST_MEGAPIXELS = 500
+_PLAUSIBLE_MEDIAN_MM = (4, 30)
 
 
-class _BothLooks(nn.Module):
-    def __init__(self, first: nn.Module, second: nn.Module) -> None:
-        super().__init__()
-        self.first, self.second = first, second
-
-    def forward(self, luminance: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.first(luminance), self.second(features)
-
-
-def train_pellets(out: Path, budget: Budget, seed: int, report: Report) -> None:
-    """A budget in steps is the first stage's. The others get theirs in proportion."""
-    checkpoints: list[Path] = []
-
-    def stage(task: Task, of_minutes: float, of_steps: float) -> tuple[nn.Module, int]:
-        checkpoints.append(out.with_name(f"{out.name}.{len(checkpoints) + 1}.checkpoint"))
-        return train(task, budget.share(of_minutes, of_steps), seed + len(checkpoints) - 1, checkpoints[-1], report)
-
-    broad, steps = stage(Task("first look", StarNetwork, samples.batches, loss.star_losses), 0.68, 1)
-    hard_batches = partial(samples.batches, hard=True)
-    first, _ = stage(Task("hard scenes", lambda: broad, hard_batches, loss.star_losses, pace=0.4), 0.19, 0.25)
-    examples = partial(second_look.batches, first)
-    second_task = Task("second look", second_look.SecondLook, examples, second_look.losses, False, pace=0.5)
-    second, _ = stage(second_task, 0.13, 0.75)
-    export_pellets(first, second, f"simulated pictures only; seed {seed}, {steps} steps", out)
-    for checkpoint in checkpoints:
-        checkpoint.unlink()
-
-
-def export_pellets(first: nn.Module, second: nn.Module, trained_on: str, out: Path) -> None:
-    card = ModelCard(
-        task="pellets",
+def train_pellets(job: Job) -> None:
+    """With pictures it goes on from the bundled model. A budget in steps is the first stage's."""
+    start = job.start or (
+        ferrosight_models.PELLETS if job.pictures and not job.afresh and job.network in (None, "fast") else None
+    )
+    earlier = Model(start, PelletCard) if start else None
+    name = job.chosen_network(*([earlier.card.network] if earlier else NETWORKS))
+    lessons, validation, collection = _own_pictures(job) if job.pictures else ([], [], None)
+    card = PelletCard(
         classes=CLASS_NAMES,
+        network=name,
         working_mm_per_px=samples.WORKING_MM_PER_PX,
         luminance_window_px=samples.LUMINANCE_WINDOW_PX,
         candidate_threshold=second_look.CANDIDATE_THRESHOLD,
         score_threshold=_SCORE_THRESHOLD,
         overlap_threshold=second_look.OVERLAP_THRESHOLD,
-        trained_on=trained_on,
+        trained_on=f"{collection.description} and simulated ones" if collection else "simulated pictures only",
+        learnt_pictures=(collection.picture_ids if collection else ())
+        + (earlier.card.learnt_pictures if earlier else ()),
+        simulated_only=not collection and (not earlier or earlier.card.simulated_only),
     )
-    noise = partial(torch.randn, generator=torch.Generator().manual_seed(0))
-    examples = [
-        (noise(1, 1, rows * SIDE_MULTIPLE_PX, columns * SIDE_MULTIPLE_PX), noise(pellets, FEATURES))
-        for rows, columns, pellets in ((4, 6, 5), (11, 7, 300), (1, 1, 1))
-    ]
-    sides = {axis: SIDE_MULTIPLE_PX * torch.export.Dim(name) for axis, name in ((2, "rows"), (3, "columns"))}
-    export(_BothLooks(first, second), card, examples, (sides, {0: torch.export.Dim("pellets")}), out)
+    fingerprint = f"{name} {earlier and earlier.name} {collection and collection.fingerprint} {job.mm_per_px}"
+    steps: list[int] = []
+
+    def stage(task: partial[Task], of_minutes: float, of_steps: float) -> nn.Module:
+        budget, seed, checkpoint = (
+            job.budget.share(of_minutes, of_steps),
+            job.seed + len(steps),
+            job.checkpoint(len(steps) + 1),
+        )
+        network, count = train(task(fingerprint=fingerprint), budget, seed, checkpoint, job.report)
+        steps.append(count)
+        return network
+
+    def score(first: nn.Module, second: nn.Module) -> float:
+        """The paper keeps the checkpoint that is best at the ugly class. AC breaks ties, and stands in without it."""
+        scores = _scores(BothLooks(first, second, card), validation, job)
+        has_ugly = sum((each.shown.pellet_class == PelletClass.UGLY).sum() for each in validation) >= _LEAST_UGLY
+        return has_ugly * scores.get("ugly_f1_pct", 0) + scores.get("ac_pct", 0) * (0.1 if has_ugly else 1)
+
+    if start and earlier:
+        both = BothLooks.load(start, earlier.card)
+        first, second, shares = both.first, both.second, ((0.68, 1.0), (0.17, 1.0))
+    else:
+        first = stage(
+            partial(Task, "first look", partial(first_look, name), samples.batches, loss.star_losses), 0.68, 1
+        )
+        second, shares = None, ((0.19, 0.25), (0.13, 0.75))  # type: ignore[assignment]
+    mixed = partial(samples.batches, hard=True, real=partial(real.first_look_sample, lessons) if lessons else None)
+    judge = BothLooks.load(ferrosight_models.PELLETS, Model(ferrosight_models.PELLETS, PelletCard).card).second
+    by_first = (lambda network: score(network, judge)) if validation else None
+    title = "own pictures" if lessons else "hard scenes"
+    first = stage(partial(Task, title, lambda: first, mixed, loss.star_losses, pace=0.4, score=by_first), *shares[0])
+    examples = partial(
+        second_look.batches, first, real=partial(real.second_look_examples, lessons) if lessons else None
+    )
+    network = (lambda: second) if earlier else second_look.SecondLook
+    options = {"pace": 0.15 if earlier else 0.5, "score": partial(score, first) if validation else None}
+    both = BothLooks(
+        first,
+        stage(partial(Task, "second look", network, examples, second_look.losses, False, **options), *shares[1]),
+        card,
+    )
+
+    def with_threshold(threshold: float) -> dict[str, float]:
+        both.card = card.model_copy(update={"score_threshold": threshold})
+        return _scores(both, validation, job)
+
+    tried = {threshold: with_threshold(threshold) for threshold in _THRESHOLDS}
+    best = max(tried, key=lambda each: tried[each].get("ac_pct", 0) - _THRESHOLD_PULL * abs(each - _SCORE_THRESHOLD))
+    origin = f", from {earlier.name}" if earlier else ""
+    facts = {
+        "score_threshold": best,
+        "scores": tried[best],
+        "trained_on": f"{card.trained_on}{origin}; seed {job.seed}, {steps[0]} steps",
+    }
+    both.card = card.model_copy(update=facts)
+    both.export(job.out)
+    if earlier and (before := _scores(earlier, validation, job).get("ac_pct")) is not None:
+        job.say(
+            f"AC on the validation pictures: {before:.1f}% with {earlier.name}, {tried[best].get('ac_pct', 0):.1f}% now"
+        )
+    for number in range(len(steps)):
+        job.checkpoint(number + 1).unlink()
+
+
+def _own_pictures(job: Job) -> tuple[list[real.Lesson], list[Drawn], Collection]:
+    if job.mm_per_px is None:
+        raise InputError("give the pictures' scale with --mm-per-px")
+    collection = job.collection(KNOWN_NAMES, wants_objects=True)
+    if (megapixels := sum(example.area_px for example in collection.examples) / 1e6) > _MOST_MEGAPIXELS:
+        raise InputError(f"{megapixels:.0f} megapixels are over the limit of {_MOST_MEGAPIXELS}; use fewer pictures")
+    parts = job.split(collection)
+    training, validation = ([read_drawn(*example.read()) for example in part.examples] for part in parts)
+    sizes_mm = sorted(2 * radius_px * job.mm_per_px for drawn in training for radius_px in drawn.shown.radius_px)
+    if not sizes_mm:
+        raise InputError("no single pellet is labelled in the training pictures")
+    if not _PLAUSIBLE_MEDIAN_MM[0] <= (median_mm := sizes_mm[len(sizes_mm) // 2]) <= _PLAUSIBLE_MEDIAN_MM[1]:
+        raise InputError(f"the labelled pellets are about {median_mm:.1f} mm across at this scale: check --mm-per-px")
+    bundled = Analyser(Calibration(mm_per_px=job.mm_per_px), Model(ferrosight_models.PELLETS, PelletCard))
+    lessons = [real.Lesson.of(drawn, job.mm_per_px, bundled.measure(drawn.picture).outlines) for drawn in training]
+    return lessons, validation, parts[0]
+
+
+def _scores(model: BothLooks | PelletModel, pictures: Sequence[Drawn], job: Job) -> dict[str, float]:
+    return pellet_scores([compare(cast(PelletModel, model), drawn, job.mm_per_px or 0) for drawn in pictures])

@@ -1,7 +1,7 @@
 """Training for the second look: its network, its examples and its loss. It learns from the first one's errors."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from ferrosight.pellets import second_look as look
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.maps import RAYS
 from ferrosight.pellets.matching import match
+from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.star import network_input, working_picture
 from ferrosight.simulation.chance import Rng, sometimes
 from ferrosight.simulation.optics import photograph
@@ -20,7 +21,9 @@ from ferrosight.simulation.pellets.variety import Kind, random_optics
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ferrosight_export.pellets.loss import known_or
 from ferrosight_export.pellets.samples import LUMINANCE_WINDOW_PX, NOT_PELLETS, WORKING_MM_PER_PX, new_scene
+from ferrosight_export.trainer import apply
 
 CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD = 0.3, 0.55
 _LEAST_VISIBLE = 0.15  # an outline on less than this is a lucky guess
@@ -28,6 +31,7 @@ _LIFTED_SHARE = 0.12
 _RAYS_PER_SECTOR = 4
 _BATCH, _POOL, _FIRST_EXAMPLES = 512, 1_500_000, 20_000
 _PICTURES_PER_SCENE, _BATCHES_PER_SCENE = 3, 10
+_REAL_BATCH, _REAL_POOL = 160, 60_000
 
 _Values = TypeVar("_Values")
 
@@ -62,7 +66,7 @@ class SecondLook(nn.Module):
 
 
 def losses(answer: Tensor, batch: Batch[Tensor]) -> dict[str, Tensor]:
-    true = batch.answers
+    is_sized, true = ~batch.answers[:, look.GROWTH].isnan(), known_or(batch.answers, answer)
     real = true[:, look.REAL]
     weight, error = real / real.sum().clamp(min=1), (answer - true).abs()
     doubt = answer[:, look.DOUBT]
@@ -74,24 +78,63 @@ def losses(answer: Tensor, batch: Batch[Tensor]) -> dict[str, Tensor]:
         "centre": 4 * weight @ error[:, look.SHIFT : look.SHIFT + 2].mean(1),
         "visible": 2 * weight @ error[:, look.VISIBLE],
         "solidity": 3 * weight @ error[:, look.SOLIDITY],
-        "doubt": 0.1 * weight @ (error[:, look.GROWTH].detach() / doubt.exp() + doubt),
+        "doubt": 0.1 * (weight * is_sized) @ (error[:, look.GROWTH].detach() / doubt.exp() + doubt),
         "class": 2
         * weight
         @ functional.cross_entropy(answer[:, look.CLASS :], true[:, look.CLASS :], reduction="none"),
     }
 
 
-def batches(first_network: nn.Module, rng: Rng) -> Iterator[Batch[Array]]:
-    pool, made = np.empty((_POOL, look.FEATURES + look.ANSWERS), np.float16), 0
+class _Pool:
+    """The newest examples."""
+
+    def __init__(self, size: int) -> None:
+        self._rows, self.made = np.empty((size, look.FEATURES + look.ANSWERS), np.float16), 0
+
+    def add(self, examples: Array) -> None:
+        self._rows[(self.made + np.arange(len(examples))) % len(self._rows)] = examples
+        self.made += len(examples)
+
+    def draw(self, count: int, rng: Rng) -> Array:
+        return torch.from_numpy(self._rows[rng.integers(min(self.made, len(self._rows)), size=count)]).float().numpy()
+
+
+def batches(
+    first_network: nn.Module, rng: Rng, real: Callable[[nn.Module, Rng], Array] | None = None
+) -> Iterator[Batch[Array]]:
+    """`real` gives the examples of one labelled picture."""
+    pool, real_pool = _Pool(_POOL), _Pool(_REAL_POOL)
     while True:
         kind, scene = new_scene(rng, hard=True)
         for _ in range(_PICTURES_PER_SCENE * (2 if kind == "falling" else 1)):
-            examples = _examples(first_network, kind, scene, rng)
-            pool[(made + np.arange(len(examples))) % _POOL] = examples
-            made += len(examples)
-        for _ in range(_BATCHES_PER_SCENE if made >= _FIRST_EXAMPLES else 0):
-            rows = torch.from_numpy(pool[rng.integers(min(made, _POOL), size=_BATCH)]).float().numpy()
+            pool.add(_examples(first_network, kind, scene, rng))
+        if real:
+            real_pool.add(real(first_network, rng))
+        for _ in range(_BATCHES_PER_SCENE if pool.made >= _FIRST_EXAMPLES else 0):
+            rows = pool.draw(_BATCH, rng)
+            if real_pool.made:
+                rows[:_REAL_BATCH] = real_pool.draw(_REAL_BATCH, rng)
             yield _turned(rows[:, : look.FEATURES], rows[:, look.FEATURES :], rng)
+
+
+def candidates(first_network: nn.Module, grey: Array, mm_per_px: float) -> Outlines:
+    working, zoom = working_picture(grey, mm_per_px, WORKING_MM_PER_PX)
+    predicted = apply(first_network, network_input(working, LUMINANCE_WINDOW_PX)[None, None])[0]
+    return decode(predicted, CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD).moved(zoom)
+
+
+def answers_for(
+    found: Outlines, real: Array, true_px: Array, visible: Array, solidity: Array, pellet_class: Array
+) -> Array:
+    """The last four have a row for each real outline: its pellet's x, y and radius, and so on."""
+    radius_px, shape = found.radius_px[real], np.where(pellet_class == PelletClass.BIG, PelletClass.NICE, pellet_class)
+    answers = np.zeros((len(found), look.ANSWERS))
+    answers[:, look.REAL] = real
+    answers[real, look.SHIFT : look.SHIFT + 2] = (true_px[:, :2] - found.centre_px[real]) / radius_px[:, None]
+    answers[real, look.GROWTH] = np.log(true_px[:, 2] / radius_px)
+    answers[real, look.VISIBLE], answers[real, look.SOLIDITY] = visible, solidity
+    answers[real, look.CLASS :] = shape[:, None] == look.SHAPES
+    return answers
 
 
 def _examples(first_network: nn.Module, kind: Kind, scene: Scene, rng: Rng) -> Array:
@@ -101,26 +144,15 @@ def _examples(first_network: nn.Module, kind: Kind, scene: Scene, rng: Rng) -> A
         grey = np.rint(gain * grey + rng.uniform(0, 255 * (1 - gain))).astype(np.uint8)
     to_scene = np.array(scene.radiance.shape[::-1]) / grey.shape[::-1]
     mm_per_px = scene.mm_per_px * to_scene[0]
-    working, zoom = working_picture(grey, mm_per_px, WORKING_MM_PER_PX)
-    with torch.no_grad():
-        predicted = first_network(torch.from_numpy(network_input(working, LUMINANCE_WINDOW_PX))[None, None])[0]
-    outlines = decode(predicted.contiguous().numpy(), CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD).moved(zoom)
+    outlines = candidates(first_network, grey, mm_per_px)
 
     truth, found = scene.truth, outlines.moved(to_scene)
     listed = np.flatnonzero((truth.visible >= _LEAST_VISIBLE) & (kind not in NOT_PELLETS))
     true_px = np.c_[truth.centre_px, truth.outline_diameter_px / 2]
     partner = match(np.c_[found.centre_px, found.radius_px], true_px[listed])
     real, pellet = partner >= 0, listed[partner[partner >= 0]]
-    radius_px = found.radius_px[real]
-    shape = np.where(truth.pellet_class == PelletClass.BIG, PelletClass.NICE, truth.pellet_class)
-
-    answers = np.zeros((len(found), look.ANSWERS))
-    answers[:, look.REAL] = real
-    answers[real, look.SHIFT : look.SHIFT + 2] = (true_px[pellet, :2] - found.centre_px[real]) / radius_px[:, None]
-    answers[real, look.GROWTH] = np.log(true_px[pellet, 2] / radius_px)
-    answers[real, look.VISIBLE] = truth.visible[pellet]
-    answers[real, look.SOLIDITY] = np.log(truth.diameter_mm[pellet] / (2 * true_px[pellet, 2] * scene.mm_per_px))
-    answers[real, look.CLASS :] = shape[pellet, None] == look.SHAPES
+    solidity = np.log(truth.diameter_mm[pellet] / (2 * true_px[pellet, 2] * scene.mm_per_px))
+    answers = answers_for(found, real, true_px[pellet], truth.visible[pellet], solidity, truth.pellet_class[pellet])
     return np.hstack([look.features(grey, outlines, mm_per_px), answers])
 
 

@@ -22,7 +22,8 @@ class Outlines(NamedTuple):
     patch_area_px: Array
     visible: Array
     solidity: Array
-    pellet_class: Array
+    pellet_class: Array  # -1 where it is not known
+    is_known: Array | bool = True  # whether centre, rays and visible share are; unknown values are NaN in the targets
 
 
 class Targets(NamedTuple):
@@ -54,8 +55,10 @@ def make_targets(outlines: Outlines, side_px: int, framed_px: Array) -> Targets:
     values[:, maps.OFFSET : maps.OFFSET + 2] = (outlines.centre_px[pellet] - cell_px) / maps.TYPICAL_RADIUS_PX
     values[:, maps.VISIBLE] = outlines.visible[pellet]
     values[:, maps.SOLIDITY] = outlines.solidity[pellet]
-    values[np.arange(len(cell)), maps.CLASS + outlines.pellet_class[pellet]] = 1
+    values[:, maps.CLASS : maps.RAY] = outlines.pellet_class[pellet, None] == np.arange(maps.RAY - maps.CLASS)
     values[:, maps.RAY : maps.RAY + maps.RAYS] = np.log(outlines.rays_px / maps.TYPICAL_RADIUS_PX)[pellet]
+    unknown = ~np.broadcast_to(outlines.is_known, radius_px.shape)[pellet]
+    values[unknown, : maps.CLASS] = values[unknown, maps.RAY :] = np.nan
     return Targets(cone * wanted, wanted.astype(np.float32), cell, weight.astype(np.float32), values)
 
 

@@ -1,17 +1,40 @@
 """The `ferrosight` command."""
 
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from ferrosight.cli import calibrate, check, measure, serve, train
 from ferrosight.cli.console import complain
 from ferrosight.errors import InputError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (serve.demo, serve.serve, check.check, check.cameras, measure.measure, calibrate.calibrate, train.train):
-    app.command()(command)
+# Each command's module. Only the one that is run is loaded.
+_MODULES = {
+    "demo": "serve",
+    "serve": "serve",
+    "check": "check",
+    "cameras": "check",
+    "registers": "plc",
+    "clients": "plc",
+    "calibrate": "calibrate",
+    "measure": "measure",
+    "rate": "rate",
+    "phases": "phases",
+    "label": "label",
+    "train": "train",
+    "evaluate": "evaluate",
+    "models": "models",
+    "fetch": "models",
+}
+
+
+def application(wanted: str = "") -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_ferrosight)
+    for name in [wanted] if wanted in _MODULES else _MODULES:
+        app.command()(getattr(import_module(f"ferrosight.cli.{_MODULES[name]}"), name))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -22,7 +45,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _ferrosight(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
@@ -31,7 +53,7 @@ def _ferrosight(
 
 def main() -> None:
     try:
-        app()
+        application("".join(sys.argv[1:2]))()
     except InputError as error:
         for line in str(error).splitlines():
             complain(line)

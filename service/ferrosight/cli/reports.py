@@ -71,10 +71,13 @@ def print_json(result: Result) -> None:
 
 def _pellets(measurement: Measurement) -> list[dict[str, Any]]:
     outlines = measurement.outlines
+    mm_per_px = measurement.diameter_mm / (2 * outlines.radius_px)
     columns = {
         "x": outlines.centre_px[:, 0].round(2).tolist(),
         "y": outlines.centre_px[:, 1].round(2).tolist(),
         "diameter_mm": measurement.diameter_mm.round(3).tolist(),
+        "bounding_circle_mm": (outlines.bounding_diameter_px * mm_per_px).round(3).tolist(),
+        "width_mm": (outlines.width_px * mm_per_px).round(3).tolist(),
         "class": [CLASS_NAMES[number] for number in measurement.pellet_class.tolist()],
         "visible": outlines.visible.astype(float).round(2).tolist(),
         "counted": measurement.counted.tolist(),

@@ -28,16 +28,18 @@ class NotAPicture(InputError):
     pass
 
 
-def read_picture(path: Path) -> Array:
+def read_picture(path: Path, most_megapixels: int = MAX_MEGAPIXELS, as_stored: bool = False) -> Array:
+    """8-bit grey or RGB. `as_stored` leaves deeper pixels as they are."""
     try:
         with path.open("rb") as file:
-            return _decode(file)
+            picture = _decode(file, most_megapixels)
+        return picture if as_stored else to_8_bits(picture)
     except OSError as error:
         raise InputError(error.strerror or str(error)) from error
 
 
-def decode_picture(content: bytes) -> Array:
-    return _decode(io.BytesIO(content))
+def decode_picture(content: bytes, most_megapixels: int = MAX_MEGAPIXELS) -> Array:
+    return to_8_bits(_decode(io.BytesIO(content), most_megapixels))
 
 
 def is_picture(path: Path) -> bool:
@@ -51,50 +53,56 @@ def is_picture(path: Path) -> bool:
     return True
 
 
-def check_size(width_px: int, height_px: int) -> None:
-    if width_px * height_px > MAX_MEGAPIXELS * 1e6:
-        raise InputError(f"{width_px}×{height_px} pixels is over the limit of {MAX_MEGAPIXELS} megapixels")
+def check_size(width_px: int, height_px: int, most_megapixels: int = MAX_MEGAPIXELS) -> None:
+    if width_px * height_px > most_megapixels * 1e6:
+        raise InputError(f"{width_px}×{height_px} pixels is over the limit of {most_megapixels} megapixels")
     if max(width_px, height_px) > MAX_SIDE_PX:
         raise InputError(f"{width_px}×{height_px} pixels is over the limit of {MAX_SIDE_PX} a side")
     if min(width_px, height_px) < MIN_SIDE_PX:
         raise InputError(f"{width_px}×{height_px} pixels is too small; each side needs at least {MIN_SIDE_PX}")
 
 
-def _decode(file: io.BufferedIOBase) -> Array:
-    """8-bit grey or RGB, upright as a viewer shows it. The content decides the format, never the name."""
+def _decode(file: io.BufferedIOBase, most_megapixels: int) -> Array:
+    """Grey or RGB, upright as a viewer shows it. The content decides the format, never the name."""
     if not file.read(1):
         raise InputError("the file is empty")
     try:
         image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
-        check_size(*image.size)
+        check_size(*image.size, most_megapixels)
         # Pillow would keep only the high byte of deep colour, which is nearly black at 12 bits.
         is_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
         ImageOps.exif_transpose(image, in_place=True)
         if is_deep_colour:
             file.seek(0)
             flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB
-            return _to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)))
+            return np.asarray(cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags))
         if image.mode[0] in "IF":
-            return _to_8_bits(np.asarray(image))
+            return np.asarray(image)
         return np.array(image if image.mode in ("L", "RGB") else image.convert("RGB"))
     except InputError:
         raise
     except UnidentifiedImageError as error:
         raise NotAPicture(f"not a readable picture ({', '.join(_FORMATS)})") from error
     except Image.DecompressionBombError as error:
-        raise InputError(f"the picture is over the limit of {MAX_MEGAPIXELS} megapixels") from error
+        raise InputError(f"the picture is over the limit of {most_megapixels} megapixels") from error
     except Exception as error:  # Pillow's decoders raise many kinds
         raise InputError(f"the picture is truncated or damaged ({error})") from error
 
 
-def _to_8_bits(deep: Array) -> Array:
-    """The depth is the least that holds the values: cameras store 10 or 12 bits in 16."""
-    if deep.dtype.kind == "f":
-        deep = np.nan_to_num(deep, posinf=0, neginf=0)
-        deep = deep * 255 if deep.max() <= 1 else deep
-    needed = int(deep.max()).bit_length()
-    bits = next((depth for depth in _SENSOR_BITS if depth >= needed), needed)
-    return cv2.convertScaleAbs(deep.astype(np.float32).clip(0), alpha=255 / (2**bits - 1))
+def sensor_bits(deep: Array) -> int:
+    """The least depth that holds the values: cameras store 10 or 12 bits in 16. Floats from 0 to 1 have 1."""
+    most = np.max(deep, where=np.isfinite(deep), initial=0) if deep.dtype.kind == "f" else deep.max()
+    needed = int(most).bit_length()
+    return (
+        1 if deep.dtype.kind == "f" and most <= 1 else next((bits for bits in _SENSOR_BITS if bits >= needed), needed)
+    )
+
+
+def to_8_bits(deep: Array, bits: int | None = None) -> Array:
+    if deep.dtype == np.uint8:
+        return deep
+    levels = deep if deep.dtype == np.uint16 else np.nan_to_num(deep.astype(np.float32), posinf=0).clip(0)
+    return cv2.convertScaleAbs(levels, alpha=255 / (2 ** (bits or sensor_bits(deep)) - 1))
 
 
 def in_natural_order(paths: list[Path]) -> list[Path]:

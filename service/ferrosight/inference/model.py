@@ -3,71 +3,114 @@
 import ctypes
 import hashlib
 import os
+from functools import lru_cache
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
 from ferrosight.arrays import Array
 from ferrosight.errors import InputError, first_problem
-from ferrosight.inference.card import METADATA_KEY, ModelCard
+from ferrosight.inference.card import ANY_CARD, METADATA_KEY, Card
+from ferrosight.inference.device import AUTO, CPU, CUDA, usable_cores
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, at import
 
 import onnxruntime
 
-_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_CPU_PROVIDER, _CUDA_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
+_CUDA_OPTIONS = {
+    "cudnn_conv_algo_search": "HEURISTIC",  # the default times every algorithm, for seconds, on each new shape
+    "use_tf32": "0",  # the same sizes as on a CPU
+    "arena_extend_strategy": "kSameAsRequested",  # several sessions share the GPU's memory
+}
 _FATAL_ONLY = 4
+_MOST_SHAPES = 16
+
+_Card = TypeVar("_Card", bound=Card, covariant=True)
 
 
-class Model:
+class DeviceFailure(RuntimeError):
+    """The GPU has failed. CUDA stays broken for the rest of the process."""
+
+
+class Model(Generic[_Card]):
     """Safe to run from several threads at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *kinds: type[_Card], device: str = AUTO) -> None:
+        """`kinds` are the cards that will do."""
         try:
             content = path.read_bytes()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
+        gpu = _wanted_gpu(device)
         try:
-            self._session = _start_session(content)
+            self._session = _start_session(content, gpu)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(f"{path}: not an ONNX model that this version can run") from error
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        if METADATA_KEY not in metadata:
-            raise InputError(f"{path}: has no Ferrosight model card; make a model with 'ferrosight train'")
-        try:
-            self.card = ModelCard.model_validate_json(metadata[METADATA_KEY])
-        except ValidationError as error:
-            raise InputError(f"{path}: its model card does not fit this version ({first_problem(error)})") from error
-        self.name = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:8]}"
         # A GPU build lists CUDA even when it cannot start, so ask the session what it really uses.
-        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        self.provider: str = self._session.get_providers()[0]
+        self.device = f"{CUDA}:{gpu}" if self.provider == _CUDA_PROVIDER else CPU
+        if device.startswith(CUDA) and self.device == CPU:
+            raise InputError(f"{device} does not start: check nvidia-smi, the GPU's number, and the cuda extra")
+        card = _read_card(path, self._session.get_modelmeta().custom_metadata_map)
+        if not isinstance(card, kinds):
+            wanted = " or ".join(kind.purpose for kind in kinds)
+            raise InputError(f"{path}: it is a model for {card.task}, and this needs one for {wanted}")
+        self.card: _Card = card
+        self.name = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:8]}"
+        self.failure: str | None = None
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        if self.device != CPU:
+            # On CUDA a session is slow whenever its input's shape differs from the last, so each shape has its own.
+            self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu))
 
     def run(self, *inputs: Array) -> list[Array]:
-        outputs: list[Array] = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
-        return outputs
+        feed = dict(zip(self._inputs, inputs, strict=True))
+        if self.device == CPU:
+            return list(self._session.run(None, feed))
+        try:
+            session = self._session_for(tuple(array.shape for array in inputs))
+            if session.get_providers()[0] != self.provider:
+                raise DeviceFailure("it no longer starts")
+            return list(session.run(None, feed))
+        except Exception as error:
+            self.failure = f"{self.device} failed: {error}"
+            raise DeviceFailure(self.failure) from error
 
 
-def _start_session(content: bytes) -> "onnxruntime.InferenceSession":
+def _read_card(path: Path, metadata: dict[str, str]) -> Card:
+    if METADATA_KEY not in metadata:
+        raise InputError(f"{path}: has no Ferrosight model card; make a model with 'ferrosight train'")
+    try:
+        return ANY_CARD.validate_json(metadata[METADATA_KEY])
+    except ValidationError as error:
+        raise InputError(f"{path}: its model card does not fit this version ({first_problem(error)})") from error
+
+
+def _wanted_gpu(device: str) -> int | None:
+    """Trying CUDA without a driver costs start-up time and prints alarming text."""
+    if device == CPU or _CUDA_PROVIDER not in onnxruntime.get_available_providers() or not _has_nvidia_driver():
+        return None
+    onnxruntime.preload_dlls()  # finds the libraries of the `cuda` extra
+    return int(device.partition(":")[2] or 0)
+
+
+def _start_session(content: bytes, gpu: int | None) -> "onnxruntime.InferenceSession":
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = usable_cores()
     # Threads may spin between the layers of one run, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    if _CUDA in onnxruntime.get_available_providers() and _has_nvidia_driver():
-        onnxruntime.preload_dlls()  # finds the libraries of the `cuda` extra
-        return onnxruntime.InferenceSession(content, options, providers=[_CUDA, _CPU])
-    return onnxruntime.InferenceSession(content, options, providers=[_CPU])
+    cuda = [] if gpu is None else [(_CUDA_PROVIDER, {"device_id": str(gpu), **_CUDA_OPTIONS})]
+    session = onnxruntime.InferenceSession(content, options, providers=[*cuda, _CPU_PROVIDER])
+    session.disable_fallback()  # or a failing run would move to the CPU without a word
+    return session
 
 
 def _has_nvidia_driver() -> bool:
-    """Trying CUDA without a driver costs start-up time and prints alarming text."""
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         return False
     return True
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -12,6 +12,7 @@ from ferrosight.errors import InputError
 from ferrosight.imaging import region
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.luminance import to_grey
+from ferrosight.inference.card import PelletCard
 from ferrosight.inference.model import Model
 from ferrosight.pellet_classes import BIG_FROM_MM, PelletClass
 from ferrosight.pellets import watershed
@@ -21,7 +22,7 @@ from ferrosight.pellets.lobes import find_lobes
 from ferrosight.pellets.method import Method
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.picture_quality import Signs, judge, judge_exposure, judge_scale, read_signs
-from ferrosight.pellets.star import LEAST_VISIBLE, Finding, find_stars, working_picture
+from ferrosight.pellets.star import LEAST_VISIBLE, Finding, PelletModel, find_stars, working_picture
 from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Quality, Reason, quality_of
 
@@ -29,16 +30,16 @@ _REGION_MARGIN_MM = 25.0  # a pellet on the region's edge is seen whole
 _LEAST_INSIDE_RADII = 0.5  # a pellet whose centre is nearer the frame's border is mostly a guess
 
 
-def model_for(method: Method, path: Path | None = None, load: Callable[[Path], Model] = Model) -> Model | None:
-    """By default the bundled one."""
+def model_for(method: Method, path: Path | None = None, load: Callable[..., PelletModel] = Model) -> PelletModel | None:
+    """By default the bundled one. `load` is called as `Model` is."""
     if method is not Method.WATERSHED:
-        return load(path or ferrosight_models.PELLETS)
+        return load(path or ferrosight_models.PELLETS, PelletCard)
     if path:
         raise InputError("the watershed method takes no model")
     return None
 
 
-def name_of(model: Model | None) -> str:
+def name_of(model: PelletModel | None) -> str:
     return model.name if model else Method.WATERSHED.value
 
 
@@ -74,7 +75,7 @@ class Analyser:
     """Holds no state, so threads may share one. Only the watershed method works without a model."""
 
     calibration: Calibration
-    model: Model | None
+    model: PelletModel | None
     method: Method = Method.STAR
     region_px: region.Polygon | None = None
 

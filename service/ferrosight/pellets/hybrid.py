@@ -5,11 +5,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ferrosight.arrays import Array, compiled
+from ferrosight.arrays import Array
 from ferrosight.imaging.luminance import normalise
 from ferrosight.pellets.circles import describe
 from ferrosight.pellets.outlines import Outlines
-from ferrosight.pellets.overlap import contains, without_repeats
+from ferrosight.pellets.overlap import shown_parts, without_repeats
 from ferrosight.pellets.watershed import circles_of, flood, split_clumps
 
 _LUMINANCE_WINDOW_MM = 17.0
@@ -22,7 +22,7 @@ _LEAST_ROUNDNESS, _OVERLAP_THRESHOLD = 0.8, 0.2
 def complete_by_watershed(stars: Outlines, foreground: Array, working: Array, mm_per_px: float) -> Outlines:
     """The network's outlines, and circles for pellets that it merged with them. All in `working`'s pixels."""
     luminance = normalise(cv2.medianBlur(working, 3), _LUMINANCE_WINDOW_MM / mm_per_px)
-    painted = _paint(stars.centre_px, stars.rays_px, np.argsort(stars.visible), working.shape)
+    painted = shown_parts(stars, working.shape)
     inset = np.ones((2 * _MARKER_INSET_PX + 1,) * 2, np.uint8)
     markers = np.where(cv2.erode(painted, inset) == cv2.dilate(painted, inset), painted, 0).astype(np.int32)
     floor = len(stars) + 1
@@ -40,16 +40,3 @@ def complete_by_watershed(stars: Outlines, foreground: Array, working: Array, mm
         np.where(shown > 0, np.minimum(stars.visible, 1.25 * shown), stars.visible), found.visible[len(stars) :]
     ]
     return replace(found, visible=visible)[keep]
-
-
-@compiled
-def _paint(centre_px: Array, rays_px: Array, order: Array, shape: tuple[int, int]) -> Array:
-    """Each pixel's pellet, counted from 1; later ones cover earlier ones. Floats, for OpenCV's morphology."""
-    painted = np.zeros(shape, np.float32)
-    for pellet in order:
-        (x, y), reach = centre_px[pellet], rays_px[pellet].max()
-        for row in range(max(0, int(y - reach)), min(shape[0], int(y + reach) + 2)):
-            for column in range(max(0, int(x - reach)), min(shape[1], int(x + reach) + 2)):
-                if contains(rays_px, pellet, column - x, row - y):
-                    painted[row, column] = pellet + 1
-    return painted

@@ -4,6 +4,7 @@ from ferrosight.pellet_classes import PelletClass
 
 STRIDE_PX = 4
 SIDE_MULTIPLE_PX = 16  # the network halves its input four times
+MEAN_LEVEL, LEVELS_PER_SPREAD = 128, 12  # the model's input is the normalised luminance in 8 bits
 RAYS = 32
 TYPICAL_RADIUS_PX = 10.0
 

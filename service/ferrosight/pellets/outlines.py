@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
+import cv2
 import numpy as np
 
 from ferrosight.arrays import Array
@@ -53,6 +54,17 @@ class Outlines:
     def polygons_px(self) -> Array:
         corners: Array = self.centre_px[:, None] + self.rays_px[:, :, None] * RAY_DIRECTIONS
         return corners
+
+    @property
+    def bounding_diameter_px(self) -> Array:
+        """Of the smallest circle around the outline: the star-polygon paper's size."""
+        return np.array([2 * cv2.minEnclosingCircle(corners)[1] for corners in self.polygons_px.astype(np.float32)])
+
+    @property
+    def width_px(self) -> Array:
+        """The narrowest slot that the outline passes."""
+        width: Array = np.ptp(self.polygons_px @ RAY_DIRECTIONS[: RAYS // 2].T, axis=1).min(axis=1)
+        return width
 
     def moved(self, zoom: Array, origin_px: tuple[int, int] = (0, 0)) -> Self:
         """In a picture that is `zoom` times as large along x and y, and begins `origin_px` earlier."""

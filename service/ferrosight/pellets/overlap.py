@@ -109,3 +109,20 @@ def shared_area_px(centre_px: Array, rays_px: Array, first: int, second: int) ->
             if contains(rays_px, second, dx + length * RAY_DIRECTIONS[ray, 0], dy + length * RAY_DIRECTIONS[ray, 1]):
                 area += rays_px[first, ray] ** 2
     return area * np.pi / (RAYS * rings)
+
+
+def shown_parts(outlines: Outlines, shape: tuple[int, ...]) -> Array:
+    """Each pixel's pellet, counted from 1; the more visible cover the less. Floats, for OpenCV's morphology."""
+    return _paint(outlines.centre_px, outlines.rays_px, np.argsort(outlines.visible), (shape[0], shape[1]))
+
+
+@compiled
+def _paint(centre_px: Array, rays_px: Array, order: Array, shape: tuple[int, int]) -> Array:
+    painted = np.zeros(shape, np.float32)
+    for pellet in order:
+        (x, y), reach = centre_px[pellet], rays_px[pellet].max()
+        for row in range(max(0, int(y - reach)), min(shape[0], int(y + reach) + 2)):
+            for column in range(max(0, int(x - reach)), min(shape[1], int(x + reach) + 2)):
+                if contains(rays_px, pellet, column - x, row - y):
+                    painted[row, column] = pellet + 1
+    return painted

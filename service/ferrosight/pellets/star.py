@@ -2,26 +2,32 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ferrosight.arrays import Array
 from ferrosight.imaging.luminance import gain_for, normalise, rescale
+from ferrosight.inference.card import PelletCard
+from ferrosight.inference.device import CPU
 from ferrosight.inference.model import Model
-from ferrosight.inference.tiling import run_tiled
+from ferrosight.inference.tiling import Tiling, run_tiled
 from ferrosight.pellets import maps, second_look
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.overlap import without_repeats
 
+PelletModel = Model[PelletCard]
+
 LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 # A gap between pellets can look like a buried one: the more hidden, the higher the score that it takes.
 _HIDDEN_SCORE_THRESHOLD = 0.85
 _LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
-_TILE_PX, _TILE_MARGIN_PX = 1536, 128
+_TILING = Tiling(tile_px=1792, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
+_GPU_ROWS = 4096  # a GPU wants one shape, however many pellets there are
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
 # One file holds both networks. The one that is not wanted gets the least that it accepts.
-_NO_PICTURE = np.zeros((1, 1, maps.SIDE_MULTIPLE_PX, maps.SIDE_MULTIPLE_PX), np.float32)
+_NO_PICTURE = np.zeros((1, 1, maps.SIDE_MULTIPLE_PX, maps.SIDE_MULTIPLE_PX), np.uint8)
 _NO_PELLETS = np.zeros((1, second_look.FEATURES), np.float32)
 
 
@@ -47,7 +53,7 @@ def network_input(working: Array, luminance_window_px: float, gain: float = 1.0)
     return np.pad(normalise(working, luminance_window_px, gain), padding)
 
 
-def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
+def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
     """`working` and `zoom` are `working_picture`'s, at the model's scale."""
     card = model.card
 
@@ -56,7 +62,8 @@ def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px
         return predicted
 
     luminance = network_input(working, card.luminance_window_px, gain_for(working))
-    predicted = run_tiled(first_look, luminance, maps.STRIDE_PX, _TILE_PX, _TILE_MARGIN_PX)
+    levels = cv2.addWeighted(luminance, maps.LEVELS_PER_SPREAD, luminance, 0, maps.MEAN_LEVEL, dtype=cv2.CV_8U)
+    predicted = run_tiled(first_look, levels, _TILING, maps.STRIDE_PX)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)
     needed = np.interp(
@@ -70,11 +77,17 @@ def find_stars(model: Model, grey: Array, working: Array, zoom: Array, mm_per_px
     return Finding(outlines, *predicted[[maps.FOREGROUND, maps.FOREIGN], :rows, :columns])
 
 
-def _look_again(model: Model, grey: Array, outlines: Outlines, mm_per_px: float) -> Outlines:
+def _look_again(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: float) -> Outlines:
     if not len(outlines):
         return outlines
     zoom = np.ones(2)
     if mm_per_px < _FINEST_SECOND_LOOK_MM_PER_PX:
         grey, zoom = working_picture(grey, mm_per_px, model.card.working_mm_per_px / 2)
     rows = second_look.features(grey, outlines.moved(1 / zoom), mm_per_px * zoom.mean())
-    return second_look.corrected(outlines, model.run(_NO_PICTURE, rows)[1])
+    batches = (
+        [rows]
+        if model.device == CPU
+        else np.pad(rows, ((0, -len(rows) % _GPU_ROWS), (0, 0))).reshape(-1, _GPU_ROWS, rows.shape[1])
+    )
+    answer = np.concatenate([model.run(_NO_PICTURE, batch)[1] for batch in batches])
+    return second_look.corrected(outlines, answer[: len(rows)])

@@ -1,0 +1,1 @@
+"""Draft labels for a person to correct."""

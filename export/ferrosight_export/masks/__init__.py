@@ -1,0 +1,1 @@
+"""Networks that give each pixel a class, for scrap and for micrographs."""

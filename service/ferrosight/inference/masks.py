@@ -1,0 +1,78 @@
+"""From a picture to a class for each pixel."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from ferrosight.arrays import Array, compiled
+from ferrosight.inference.card import MaskCard
+from ferrosight.inference.model import Model
+from ferrosight.inference.tiling import Tiling, run_tiled
+
+BACKGROUND = "background"
+SIDE_MULTIPLE_PX, LEAST_SIDE_PX = 32, 224
+_SCALES = (0.75, 1.0, 1.25)
+
+
+def as_rgb(picture: Array) -> Array:
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
+
+
+def at_working_scale(picture: Array, mm_per_px: float | None, working_mm_per_px: float | None) -> Array:
+    """Unchanged unless both scales are known."""
+    zoom = mm_per_px / working_mm_per_px if mm_per_px and working_mm_per_px else 1
+    size_px = [max(1, round(side * zoom)) for side in picture.shape[1::-1]]
+    return picture if zoom == 1 else cv2.resize(picture, size_px, interpolation=cv2.INTER_AREA)
+
+
+def resized_mask(mask: Array, shape: tuple[int, ...]) -> Array:
+    return mask if mask.shape == shape[:2] else cv2.resize(mask, shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def predict_mask(model: Model[MaskCard], working: Array, multi_scale: bool = False) -> Array:
+    """Indices into the card's classes."""
+
+    def run(tile: Array) -> Array:
+        logits: Array = model.run(np.ascontiguousarray(as_rgb(tile)[None]))[0][0]
+        return logits
+
+    return mask_by(run, working, model.card.shrink, multi_scale)
+
+
+def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_scale: bool = False) -> Array:
+    """`run` gives a tile's logits. Multi-scale averages three sizes and their mirror images, in six times the time."""
+    multiple_px, least_px = SIDE_MULTIPLE_PX * shrink, LEAST_SIDE_PX * shrink
+
+    def at_all_scales(tile: Array) -> Array:
+        total = np.float32(0)
+        for scale in _SCALES:
+            size_px = [max(least_px, round(side * scale / multiple_px) * multiple_px) for side in tile.shape[1::-1]]
+            resized = cv2.resize(tile, size_px)
+            both = _softmax(run(resized)) + _softmax(run(resized[:, ::-1]))[:, :, ::-1]
+            total = total + np.stack([cv2.resize(chances, tile.shape[1::-1]) for chances in both])
+        return np.asarray(total)
+
+    rows, columns = working.shape[:2]
+    below, right = (max(least_px - side, -side % multiple_px) for side in (rows, columns))
+    padded = cv2.copyMakeBorder(working, 0, below, 0, right, cv2.BORDER_REFLECT_101) if below or right else working
+    tiling = Tiling(22 * multiple_px, multiple_px // 2, multiple_px, multiple_px)
+    return run_tiled(at_all_scales if multi_scale else run, padded, tiling, reduce=_likeliest)[:rows, :columns]
+
+
+def _softmax(logits: Array) -> Array:
+    chances = np.exp(logits - logits.max(axis=0))
+    return np.asarray(chances / chances.sum(axis=0))
+
+
+@compiled
+def _likeliest(scores: Array) -> Array:
+    """argmax over the first axis, for which NumPy would copy the whole."""
+    best = np.zeros(scores.shape[1:], np.uint8)
+    for row in range(scores.shape[1]):
+        highest = scores[0, row].copy()
+        for channel in range(1, len(scores)):
+            for column in range(scores.shape[2]):
+                if scores[channel, row, column] > highest[column]:
+                    highest[column], best[row, column] = scores[channel, row, column], channel
+    return best

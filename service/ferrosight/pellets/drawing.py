@@ -10,25 +10,34 @@ from ferrosight.pellets.analyser import Measurement
 
 # RGB, in the paper's hues: green, red, purple and blue.
 CLASS_COLOURS = ((70, 235, 110), (255, 70, 60), (230, 110, 255), (60, 170, 255))
+Legend = tuple[tuple[str, tuple[int, int, int]], ...]  # a name and a colour for each value of `pellet_class`
+BY_CLASS: Legend = tuple(zip(CLASS_NAMES, CLASS_COLOURS, strict=True))
 _REGION_COLOUR = (255, 220, 0)
 _SUBPIXEL_BITS = 3
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_overlay(picture: Array, measurement: Measurement, caption: str, region_px: Polygon | None = None) -> Array:
+def draw_overlay(
+    picture: Array,
+    measurement: Measurement,
+    caption: str | None,
+    region_px: Polygon | None = None,
+    legend: Legend = BY_CLASS,
+) -> Array:
     """An RGB copy. Pellets that are not counted, being too hidden or too near the border, are drawn faintly."""
     canvas = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture.copy()
     polygons = np.rint(measurement.outlines.polygons_px * 2**_SUBPIXEL_BITS).astype(np.int32)
     stroke = max(1, round(float(np.median(measurement.outlines.radius_px)) / 17)) if len(polygons) else 1
     for is_counted, thickness, strength in ((False, 1, 0.6), (True, stroke, 1.0)):
-        for pellet_class, colour in enumerate(CLASS_COLOURS):
+        for pellet_class, (_, colour) in enumerate(legend):
             chosen = list(polygons[(measurement.pellet_class == pellet_class) & (measurement.counted == is_counted)])
             cv2.polylines(canvas, chosen, True, [strength * c for c in colour], thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
     for _, x, y, _ in measurement.lobes:
         cv2.drawMarker(canvas, (round(x), round(y)), CLASS_COLOURS[-1], cv2.MARKER_CROSS, 5 * stroke, stroke)
     if region_px:
         cv2.polylines(canvas, [np.rint(region_px).astype(np.int32)], True, _REGION_COLOUR, 2, cv2.LINE_AA)
-    _write_caption(canvas, [(caption, (255, 255, 255)), *zip(CLASS_NAMES, CLASS_COLOURS, strict=True)])
+    if caption is not None:
+        _write_caption(canvas, [(caption, (255, 255, 255)), *legend])
     return canvas
 
 

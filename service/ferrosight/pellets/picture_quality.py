@@ -20,7 +20,7 @@ NARROWEST_VIEW_MM, LONGEST_VIEW_MM, LARGEST_VIEW_M2 = 45.0, 15_000.0, 25.0
 _BLACK_LEVEL, _WHITE_LEVEL = 10, 250
 PLAUSIBLE_D50_MM = (6.0, 24.0)
 # Each limit lies between the clean pictures and the point where D50 is 2% off: see `benchmarks/robustness.py`.
-_DARK_LEVEL, _MOST_BURNT, _LEAST_CONTRAST, _LEAST_SHARPNESS = 40, 0.3, 0.14, 0.285
+DARK_LEVEL, MOST_BURNT, _LEAST_CONTRAST, LEAST_SHARPNESS = 40, 0.3, 0.14, 0.285
 _MOST_DOUBT, _MOST_SILHOUETTE_DOUBT, _LEAST_OUTLINED = 0.035, 0.045, 0.55
 _FOREIGN_UNCERTAIN, _FOREIGN_BAD = 0.3, 0.8
 _ROUNDNESS_UNCERTAIN, _ROUNDNESS_BAD = 0.81, 0.765
@@ -123,10 +123,10 @@ def judge(signs: Signs) -> Reason | None:
     foreign_share = 0 if are_silhouettes else signs.foreign_share
     faults = {
         Reason.NOT_PELLETS: foreign_share > _FOREIGN_BAD or signs.roundness < _ROUNDNESS_BAD,
-        Reason.DARK: signs.level < _DARK_LEVEL,
-        Reason.GLARE: signs.burnt_share > _MOST_BURNT,
+        Reason.DARK: signs.level < DARK_LEVEL,
+        Reason.GLARE: signs.burnt_share > MOST_BURNT,
         Reason.STEAM: signs.contrast < _LEAST_CONTRAST,
-        Reason.BLURRED: signs.sharpness < _LEAST_SHARPNESS and not are_silhouettes,
+        Reason.BLURRED: signs.sharpness < LEAST_SHARPNESS and not are_silhouettes,
         Reason.ODD_SIZE: not PLAUSIBLE_D50_MM[0] <= signs.d50_mm <= PLAUSIBLE_D50_MM[1],
         Reason.UNCLEAR: (
             signs.doubt > (_MOST_SILHOUETTE_DOUBT if are_silhouettes else _MOST_DOUBT)

@@ -1,0 +1,1 @@
+"""The web page: plain files that use only the public API."""

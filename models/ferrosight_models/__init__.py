@@ -3,3 +3,4 @@
 from pathlib import Path
 
 PELLETS = Path(__file__).with_name("pellets.onnx")
+SCRAP = Path(__file__).with_name("scrap.onnx")

@@ -1,0 +1,1 @@
+"""Train the model that gives each pixel of a load its class of scrap."""

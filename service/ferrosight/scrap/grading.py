@@ -1,0 +1,44 @@
+"""A picture's grade, from a model that learnt an inspector's grades."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ferrosight.arrays import Array
+from ferrosight.inference.card import GradesCard
+from ferrosight.inference.masks import as_rgb
+from ferrosight.inference.model import Model
+
+DOUBTFUL, UNFAMILIAR = "doubtful", "unfamiliar"
+_MIDDLE_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Grading:
+    likeliest: str
+    confidence: float  # the calibrated chance that the likeliest is right
+    chances: dict[str, float]  # they mean nothing for an unfamiliar picture
+    grade: str | None  # None: the picture goes to review
+    reason: str | None  # for the review
+
+
+def views_of(picture: Array, side_px: int) -> Array:
+    """The whole picture, and the middle of it, where there is less yard and more detail."""
+    rows, columns = picture.shape[:2]
+    middle_px = round(min(rows, columns) * _MIDDLE_SHARE)
+    middle = picture[(rows - middle_px) // 2 :, (columns - middle_px) // 2 :][:middle_px, :middle_px]
+    return np.stack([as_rgb(cv2.resize(v, (side_px,) * 2, interpolation=cv2.INTER_AREA)) for v in (picture, middle)])
+
+
+def grade_picture(model: Model[GradesCard], picture: Array) -> Grading:
+    chances, likeness = model.run(views_of(picture, model.card.side_px))
+    return judge(model.card, chances, likeness.item())
+
+
+def judge(card: GradesCard, chances: Array, likeness: float) -> Grading:
+    likeliest, confidence = card.classes[int(chances.argmax())], float(chances.max())
+    is_familiar, is_sure = likeness >= card.least_likeness, confidence >= card.least_confidence
+    reason = UNFAMILIAR if not is_familiar else None if is_sure else DOUBTFUL
+    by_name = dict(zip(card.classes, chances.tolist(), strict=True))
+    return Grading(likeliest, confidence, by_name, None if reason else likeliest, reason)

@@ -1,0 +1,1 @@
+"""Wagons of scrap, seen from above, with a class for each pixel."""

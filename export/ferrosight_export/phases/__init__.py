@@ -1,0 +1,1 @@
+"""Models for micrographs: U-Nets, and classifiers of regions."""

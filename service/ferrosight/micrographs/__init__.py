@@ -1,0 +1,1 @@
+"""Phase maps of micrographs, and their statistics."""

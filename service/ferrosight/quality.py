@@ -46,6 +46,12 @@ class Reason(StrEnum):
     CAMERA_MOVED = "camera_moved", Quality.UNCERTAIN, "The scenery has shifted. Check the camera, and calibrate again."
     CAMERA_LATE = "camera_late", Quality.UNCERTAIN, "No new picture has been measured. These are the last values."
     CAMERA_LOST = "camera_lost", Quality.BAD, "No new picture has been measured for longer than the hold time."
+    DEVICE_FAILED = (
+        "device_failed",
+        Quality.BAD,
+        "The GPU has failed. Check it with nvidia-smi, and restart the service.",
+    )
+    NOT_RECORDING = "not_recording", Quality.BAD, "The last layer could not be rated or stored."
 
 
 def quality_of(reason: Reason | None) -> Quality:

@@ -18,7 +18,7 @@ _TOE = 16  # added before the logarithm, so that noise in the shadows is no text
 _PATCH_PX = (7, 7)
 _CARGO_SLOPE, _RIB_SLOPE = 0.02, 0.03  # of log brightness, per px
 _MAGNET_WIDTH, _BESIDE = 0.16, 1.6  # at least, of the picture's longer side; and where its surroundings are, in widths
-_WARM, _LEAST_WARM_SHARE, _LEAST_RIBBED_SHARE, _LEAST_BRIGHTER = 4, 0.7, 0.15, 1.05
+_WARM, _LEAST_WARM_SHARE, _LEAST_RIBBED_SHARE = 4, 0.7, 0.15
 _FINE_PX, _COARSE_PX = 1, 4
 
 
@@ -83,12 +83,11 @@ class Glance:
     def magnet_colour(self) -> float:
         """How much more yellow or red than its surroundings the most magnet-like patch is, in CIELAB a* + b*.
 
-        A magnet is a wide, ribbed patch that is brighter than the scene. Walls and bare ground may be as warm, but
-        they run on in one direction, and have no ribs."""
+        A magnet is wide and ribbed. Walls and bare ground may be as warm, but they run on, and have no ribs."""
         if self.small.ndim == 2:
             return 0
         lab = cv2.cvtColor(self.small, cv2.COLOR_RGB2LAB).astype(np.float32)
-        lightness, warmth = lab[..., 0], cv2.blur(lab[..., 1] + lab[..., 2], (5, 5))
+        warmth = cv2.blur(lab[..., 1] + lab[..., 2], (5, 5))
         warmth -= np.median(warmth[::4, ::4])
         side_px = round(_MAGNET_WIDTH * max(warmth.shape)) | 1
 
@@ -97,7 +96,6 @@ class Glance:
 
         is_like = self.within & (patch_mean(warmth > _WARM) > _LEAST_WARM_SHARE)
         is_like &= patch_mean(self._slopes[1] > _RIB_SLOPE) > _LEAST_RIBBED_SHARE
-        is_like &= patch_mean(lightness) > _LEAST_BRIGHTER * np.median(lightness[::4, ::4])
         here, reach_px = patch_mean(warmth), round(_BESIDE * side_px)
         wide = np.pad(here, reach_px, "edge")
         before, level, after = slice(-2 * reach_px), slice(reach_px, -reach_px), slice(2 * reach_px, None)

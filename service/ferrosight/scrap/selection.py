@@ -22,7 +22,7 @@ class SelectionSettings(BaseModel):
     least_change_pct: float = Field(3, gt=0, le=100, description="Less of the region is new in a repeat, %")
     least_cargo_pct: float = Field(20, ge=0, le=100, description="Less of the region is scrap on an empty floor, %")
     least_sharpness: float = Field(0.35, ge=0, le=1, description="A less sharp frame is blurred, ratio")
-    magnet_colour: float = Field(10, gt=0, le=1000, description="A patch this much warmer is the magnet, a* + b*")
+    magnet_colour: float = Field(12, gt=0, le=1000, description="A patch this much warmer is the magnet, a* + b*")
 
     def judge(self, glance: Glance) -> Skip | None:
         """All that one picture can tell."""

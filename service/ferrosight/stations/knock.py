@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ferrosight.arrays import Array
-from ferrosight.faults import Fault
 from ferrosight.imaging.region import Polygon
 from ferrosight.imaging.scenery import LEARNING_VIEWS, Scenery, detail_of
+from ferrosight.storage.array_file import ArrayFile
 
 _LOOK_EVERY_S, _SAVE_EVERY_S = 0.5, 3600.0
 _LOOKS_TO_BE_SURE = 3  # a person may walk by
@@ -16,13 +16,13 @@ _LOOKS_TO_BE_SURE = 3  # a person may walk by
 
 class KnockWatch:
     def __init__(self, path: Path, region_px: Polygon) -> None:
-        self._path, self._polygon_px, self._fault = path, np.array(region_px), Fault(str(path))
+        self._file, self._polygon_px = ArrayFile(path), np.array(region_px)
         self._views: list[Array] = []
         self._looked_s = self._saved_s = -math.inf
         self._shifted_looks = 0
         self._scenery: Scenery | None = None
-        if path.exists():
-            self._scenery = Scenery(np.load(path))
+        if (reference := self._file.load()) is not None:
+            self._scenery = Scenery(reference)
             self._shifted_looks = _LOOKS_TO_BE_SURE - 1  # it may have been knocked while the service was down
 
     def look(self, taken_s: float, picture: Array, is_moving: bool) -> bool:
@@ -37,18 +37,9 @@ class KnockWatch:
                     self._scenery, self._views = Scenery.learn(self._views, self._polygon_px, picture.shape[1]), []
             if self._scenery and taken_s - self._saved_s >= _SAVE_EVERY_S:
                 self._saved_s = taken_s
-                self._save(self._scenery)
+                self._file.save(self._scenery.reference)
         return self._shifted_looks >= _LOOKS_TO_BE_SURE
 
     def forget(self) -> None:
-        self._path.unlink(missing_ok=True)
+        self._file.remove()
         self._scenery, self._views, self._shifted_looks, self._saved_s = None, [], 0, -math.inf
-
-    def _save(self, scenery: Scenery) -> None:
-        try:
-            self._path.parent.mkdir(exist_ok=True)
-            partial = self._path.with_suffix(".partial.npy")
-            np.save(partial, scenery.reference)
-            partial.replace(self._path)
-        except OSError as error:
-            self._fault.report(error.strerror or str(error))

@@ -25,7 +25,8 @@ from ferrosight.pellets.tally import Tally
 from ferrosight.stations.reading import LabCheck, SwitchedCorrection
 from ferrosight.stations.station import Station
 from ferrosight.storage import history, lab_samples
-from ferrosight.storage.database import Database, append_setting, read_setting
+from ferrosight.storage.database import Database
+from ferrosight.storage.settings import Change
 
 RECENT_SAMPLES = 100  # older ones describe another ore and another lamp
 _CORRECTION = "correction"
@@ -65,7 +66,7 @@ class LabDesk:
     def __init__(self, database: Database, stations: Mapping[str, Station], timezone: ZoneInfo | None) -> None:
         self._database, self._stations, self.timezone = database, stations, timezone
         self._lock = RLock()
-        self._settled: dict[str, dict[str, _Match]] = {}  # by station and sample
+        self._settled: dict[str, dict[str, _Match]] = {}  # by station, and by set-up and sample
 
     def add(self, samples: list[Sample]) -> dict[int, Sample]:
         """All or none. Returns them by id."""
@@ -106,8 +107,7 @@ class LabDesk:
                     setup=station.setup.id,
                     fitted_on=[each.id for each in report.comparisons if each.not_fitted_because is None],
                 ).model_dump()
-            with self._database.transaction(writing=True) as connection:
-                append_setting(connection, station.name, _CORRECTION, value)
+            station.store(Change.now(_CORRECTION, value))
             return self.report(station)
 
     def refresh(self) -> None:
@@ -117,14 +117,15 @@ class LabDesk:
     def report(self, station: Station) -> LabReport:
         """Also brings the station's readings up to date."""
         with self._lock:
-            samples, matches = self._match_all(station)
+            setup_id, revision = station.setup.id, station.revision
+            samples, matches = self._match_all(station, setup_id)
             pairs = {i: match.pair for i, match in matches.items() if match.pair and not match.not_fitted_because}
             raw = errors_of([*pairs.values()], [Correction()] * len(pairs)) if pairs else None
-            stored = read_setting(self._database.folder, station.name, _CORRECTION)
+            stored = station.stored(_CORRECTION)
             switched = SwitchedCorrection.model_validate(stored) if stored else None
-            applied = switched if switched and switched.setup == station.setup.id else None
+            applied = switched if switched and switched.setup == setup_id else None
             check = _check(pairs, raw, switched, applied, max((samples[i].sampled_at for i in pairs), default=None))
-            station.publisher.set_lab(check, applied or Correction())
+            station.publisher.set_lab(setup_id, revision, check, applied or Correction())
             fit = fit_correction([*pairs.values()])
         why_not = "none lowers the error on left-out samples"
         if len(pairs) < LEAST_SAMPLES:
@@ -138,19 +139,19 @@ class LabDesk:
             comparisons=[_comparison(i, sample, matches[i]) for i, sample in samples.items()],
         )
 
-    def _match_all(self, station: Station) -> tuple[dict[int, Sample], dict[int, _Match]]:
+    def _match_all(self, station: Station, setup_id: str) -> tuple[dict[int, Sample], dict[int, _Match]]:
         with self._database.transaction() as connection:
             samples = lab_samples.latest(connection, station.name, RECENT_SAMPLES)
         known, settled, matches = self._settled.get(station.name, {}), {}, {}
         for sample_id, sample in samples.items():
-            key = sample.model_dump_json()
-            matches[sample_id] = known.get(key) or self._match(station, sample)
+            key = setup_id + sample.model_dump_json()
+            matches[sample_id] = known.get(key) or self._match(station, setup_id, sample)
             if matches[sample_id].pair and sample.camera_period[1].timestamp() < time.time() - _SETTLED_AFTER_S:
                 settled[key] = matches[sample_id]
         self._settled[station.name] = settled
         return samples, matches
 
-    def _match(self, station: Station, sample: Sample) -> _Match:
+    def _match(self, station: Station, setup_id: str, sample: Sample) -> _Match:
         from_s, to_s = (moment.timestamp() for moment in sample.camera_period)
         with self._database.transaction() as connection:
             seen = [history.good_tallies(connection, name, from_s, to_s) for name in sample.stations]
@@ -162,7 +163,7 @@ class LabDesk:
             # A camera does not know its disc's tonnage, so each counts alike.
             tallies = [Tally(tally.count, number=tally.number / tally.mass.sum()) for tally in tallies]
             why_not = "it is from a combined belt"
-        elif seen[0].keys() != {station.setup.id}:
+        elif seen[0].keys() != {setup_id}:
             why_not = "it is from before a change of calibration, region, method or model"
         return _Match(Pair(np.array(sample.sieves_mm), np.array(sample.passing_pct), sum(tallies, Tally())), why_not)
 

@@ -1,6 +1,7 @@
 """The one reading that feeds every output."""
 
 from datetime import datetime
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -8,6 +9,7 @@ from ferrosight.pellets.alarms import Alarm
 from ferrosight.pellets.distribution import Distribution
 from ferrosight.pellets.lab.correction import Correction, Errors
 from ferrosight.quality import Quality, Reason
+from ferrosight.scrap.loads import BaySummary
 
 
 class SwitchedCorrection(Correction):
@@ -33,7 +35,7 @@ class LabCheck(BaseModel):
     note: str = Field("Not checked against a sieve.", description="The same in words")
 
 
-class Reading(BaseModel):
+class Head(BaseModel):
     """Everything but `age_s` stays the same for one sequence number."""
 
     model_config = ConfigDict(frozen=True)
@@ -45,15 +47,32 @@ class Reading(BaseModel):
     quality: Quality = Field(description="Steer only by good")
     reason: Reason | None = Field(description="Why quality is not good")
     detail: str | None = Field(description="The reason in words, with what to try")
-    alarms: list[Alarm] = Field(description="Process alarms that stand")
     simulated: bool = Field(description="True when the pictures come from the simulator")
-    model: str = Field(description="Name and hash of the model, or 'watershed'")
+    model: str = Field(description="Name and hash of the model, 'watershed', or 'none'")
     setup: str = Field(description="Changes with the scale, calibration, region, method or model")
-    distribution: Distribution | None = Field(description="Of the rolling window; null when quality is bad")
-    raw_distribution: Distribution | None = Field(description="Before the lab correction; null when none is applied")
-    lab: LabCheck = Field(description="The error against the lab, or that there has been no check")
+    settings_revision: int = Field(description="Of the last change through the API, and 0 before any, count")
 
     @property
     def is_held(self) -> bool:
         """Whether these are the last values of a camera that has gone quiet."""
         return self.reason is Reason.CAMERA_LATE
+
+
+class Reading(Head):
+    """Of a pellet station."""
+
+    kind: Literal["pellets"] = Field("pellets", description="What the station measures")
+    alarms: list[Alarm] = Field(description="Process alarms that stand")
+    distribution: Distribution | None = Field(description="Of the rolling window; null when quality is bad")
+    raw_distribution: Distribution | None = Field(description="Before the lab correction; null when none is applied")
+    lab: LabCheck = Field(description="The error against the lab, or that there has been no check")
+
+
+class BayReading(BaySummary, Head):
+    """Of a scrap bay. Quality says whether layers are being taken: a bay between loads, or with no model, is good.
+    What is known of a load stays in the reading, whatever the quality."""
+
+    kind: Literal["scrap"] = Field("scrap", description="What the station measures")
+
+
+AnyReading = Annotated[Reading | BayReading, Field(discriminator="kind")]

@@ -1,54 +1,100 @@
-"""From a station's configuration to its parts."""
+"""From a station's configuration and settings to its parts."""
 
 import hashlib
 import json
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+import ferrosight_models
 
 from ferrosight.cameras import simulated
 from ferrosight.cameras.camera import Camera
-from ferrosight.cameras.folder import FolderCamera
-from ferrosight.cameras.gige import GigeCamera
-from ferrosight.cameras.stream import StreamCamera
-from ferrosight.cameras.video import VideoCamera
-from ferrosight.config.schema import SourceKind, StationConfig
+from ferrosight.config.schema import StationConfig
+from ferrosight.config.source import SourceKind
 from ferrosight.imaging.calibration import Calibration
+from ferrosight.imaging.region import Polygon
+from ferrosight.inference.card import Card, PelletCard
 from ferrosight.inference.model import Model
-from ferrosight.pellets.analyser import Analyser, model_for, name_of
+from ferrosight.pellets.analyser import Analyser, name_of
+from ferrosight.pellets.method import Method
+from ferrosight.scrap.loads import MAIN_CAMERA
+from ferrosight.stations.models import Models
 from ferrosight.stations.process import Timing
-from ferrosight.storage.database import read_setting
+from ferrosight.stations.settings import Changes, Key, ModelSetting, SetBy, View
+from ferrosight.stations.warm_up import warm_up
 
 # Defaults for cameras that run free, and for those that send a picture now and then.
-_MAX_AGE_S, _OCCASIONAL_MAX_AGE_S = 3.0, 60.0
+_OCCASIONAL_MAX_AGE_S = 60.0
 _STILL_S, _OCCASIONAL_STILL_S = 2.5, 30.0
 _PATIENCE_S = 1.0
 RESOLUTION_KEY = "resolution"
 
+_Card = TypeVar("_Card", bound=Card, covariant=True)
+
 
 @dataclass(frozen=True)
-class Setup:
-    """All that decides which size a pellet gets."""
+class BaseSetup(ABC, Generic[_Card]):
+    """All that decides what is made of a picture. A change of settings makes a new one."""
 
-    config: StationConfig
-    calibration: Calibration | None
-    model: Model | None
+    views: dict[str, View]  # by camera
+    model_setting: ModelSetting
+    model: Model[_Card] | None
+    is_simulated: bool
+
+    @property
+    @abstractmethod
+    def model_name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def id(self) -> str: ...
+
+    @abstractmethod
+    def warm_up(self, size_px: tuple[int, int] | None) -> None:
+        """`size_px` is the camera's resolution, where a picture has come."""
+
+    @property
+    def device(self) -> str:
+        return self.model.device if self.model else "cpu"
+
+    @property
+    def model_hash(self) -> str:
+        return self.model_name.rpartition("@")[2]
+
+
+@dataclass(frozen=True)
+class Setup(BaseSetup[PelletCard]):
+    config: StationConfig  # the file's: the scale, region and model that hold are in the other fields
+    tied_px: tuple[int, int] | None  # the first resolution that was measured with the present bare scale
 
     @classmethod
-    def load(cls, config: StationConfig, load_model: Callable[[Path], Model] = Model) -> "Setup":
-        model = model_for(config.method, config.model, load_model)
-        if config.calibration:
-            return cls(config, Calibration.load(config.calibration), model)
-        mm_per_px = config.mm_per_px or (simulated.MM_PER_PX if config.source_kind is SourceKind.SIMULATOR else None)
-        return cls(config, Calibration(mm_per_px=mm_per_px, size_px=config.resolution) if mm_per_px else None, model)
+    def load(cls, config: StationConfig, changes: Changes, models: Models) -> Self:
+        is_simulated = config.source_kind is SourceKind.SIMULATOR
+        scale = Calibration.load(config.calibration) if config.calibration else None
+        scale = Calibration(mm_per_px=config.mm_per_px, size_px=config.resolution) if config.mm_per_px else scale
+        default = Calibration(mm_per_px=simulated.MM_PER_PX, size_px=config.resolution) if is_simulated else None
+        view = View.choose(MAIN_CAMERA, changes, scale, config.region, default)
+        model = ModelSetting.choose(config.model, changes.get(Key.MODEL), ferrosight_models.PELLETS)
+        if config.method is Method.WATERSHED:
+            model = ModelSetting(value=None, set_by=SetBy.FILE, locked=True)
+        tie = changes[RESOLUTION_KEY].value if RESOLUTION_KEY in changes else None
+        tied_px = (tie["size_px"][0], tie["size_px"][1]) if tie and tie["mm_per_px"] == view.mm_per_px else None
+        loaded = models.load(model.value, config.device, PelletCard)
+        return cls({MAIN_CAMERA: view}, model, loaded, is_simulated, config, tied_px)
 
     @property
-    def is_simulated(self) -> bool:
-        return self.config.source_kind is SourceKind.SIMULATOR
+    def calibration(self) -> Calibration | None:
+        return self.views[MAIN_CAMERA].scale.value
 
     @property
-    def drops_frames(self) -> bool:
-        return self.config.source_kind not in (SourceKind.FOLDER, SourceKind.UPLOAD)
+    def region_px(self) -> Polygon | None:
+        return self.views[MAIN_CAMERA].region_px
+
+    @property
+    def size_px(self) -> tuple[int, int] | None:
+        """The resolution that the scale holds for."""
+        return self.views[MAIN_CAMERA].size_px or self.tied_px
 
     @property
     def model_name(self) -> str:
@@ -56,56 +102,40 @@ class Setup:
 
     @property
     def view_id(self) -> str:
-        return _digest(self.calibration and self.calibration.model_dump(exclude_none=True), self.config.region)
+        return digest(self.calibration and self.calibration.model_dump(exclude_none=True), self.region_px)
 
     @property
     def id(self) -> str:
-        return _digest(self.view_id, self.model_name.rpartition("@")[2], self.config.method, self.is_simulated)
+        return digest(self.view_id, self.model_hash, self.config.method, self.is_simulated)
 
     def analyser(self, size_px: tuple[int, int] | None = None) -> Analyser | None:
         """`size_px` is the resolution that a bare scale has been tied to."""
         if self.calibration is None:
             return None
         calibration = self.calibration.model_copy(update={"size_px": self.calibration.size_px or size_px})
-        return Analyser(calibration, self.model, self.config.method, self.config.region)
+        return Analyser(calibration, self.model, self.config.method, self.region_px)
+
+    def warm_up(self, size_px: tuple[int, int] | None) -> None:
+        area_px = self.config.gige.area_px
+        known_px = simulated.SIZE_PX if self.is_simulated else area_px and area_px[2:]
+        warm_up(self.model, self.config.method, self.analyser(), self.size_px or size_px or known_px)
 
     def timing(self) -> Timing:
         config = self.config
-        runs_free = self.drops_frames and not config.gige.trigger
-        period_s = 1 / min(config.max_fps, config.gige.fps or config.max_fps)
         return Timing(
             window_s=config.window_s,
-            max_age_s=config.max_age_s or max(_MAX_AGE_S if runs_free else _OCCASIONAL_MAX_AGE_S, 2.5 * period_s),
+            max_age_s=config.longest_silence_s(_OCCASIONAL_MAX_AGE_S),
             hold_s=config.hold_s,
-            still_s=config.still_s or (_STILL_S if runs_free else _OCCASIONAL_STILL_S),
-            patience_s=_PATIENCE_S if runs_free else 0,
+            still_s=config.still_s or (_STILL_S if config.runs_free else _OCCASIONAL_STILL_S),
+            patience_s=_PATIENCE_S if config.runs_free else 0,
         )
 
-    def camera(
-        self, data_dir: Path, measured_files: set[str], forget_files: Callable[[set[str]], None]
-    ) -> Camera | None:
-        config = self.config
-        match config.source_kind:
-            case SourceKind.STREAM:
-                return StreamCamera(config.url_without_login, config.login(), config.rtsp_transport, config.max_fps)
-            case SourceKind.GIGE:
-                return GigeCamera(config.url_without_login.removeprefix("gige://").rstrip("/"), config.gige)
-            case SourceKind.VIDEO:
-                return VideoCamera(Path(config.source))
-            case SourceKind.FOLDER:
-                return FolderCamera(Path(config.source), measured_files, forget_files, data_dir.resolve())
-            case SourceKind.SIMULATOR:
-                assert self.calibration is not None
-                return simulated.SimulatedCamera(config.simulator, self.calibration.mm_per_px, config.max_fps)
-            case SourceKind.UPLOAD:
-                return None
+    def simulator(self) -> Camera:
+        """It draws at the file's scale, so a wrong scale from the API gives wrong sizes, as with a real camera."""
+        scale = self.views[MAIN_CAMERA].scale
+        mm_per_px = scale.value.mm_per_px if scale.value and scale.locked else simulated.MM_PER_PX
+        return simulated.SimulatedCamera(self.config.simulator, mm_per_px, self.config.max_fps)
 
 
-def tied_resolution(data_dir: Path, station: str, config: StationConfig) -> tuple[int, int] | None:
-    """The first resolution that was measured with the station's present bare scale."""
-    tie = read_setting(data_dir, station, RESOLUTION_KEY)
-    return (tie["size_px"][0], tie["size_px"][1]) if tie and tie["mm_per_px"] == config.mm_per_px else None
-
-
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]

@@ -1,14 +1,12 @@
 """Open the data folder, for one service at a time."""
 
-import json
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from ferrosight.errors import InputError
+from ferrosight.storage import settings
 from ferrosight.storage.migrations import migrate
 
 _FILE = "ferrosight.sqlite"
@@ -62,16 +60,9 @@ def _transaction(path: Path, writing: bool) -> Iterator[sqlite3.Connection]:
         raise StorageError(f"the database cannot be {'written' if writing else 'read'}: {error}") from error
 
 
-def read_setting(folder: Path, station: str, key: str) -> Any:
-    """None if it was never set. This works beside a running service too."""
+def peek_settings(folder: Path, station: str) -> dict[str, settings.Change]:
+    """This works beside a running service too."""
     if not (folder / _FILE).exists():
-        return None
-    query = "SELECT value FROM settings WHERE station = ? AND key = ? ORDER BY revision DESC LIMIT 1"
+        return {}
     with _transaction(folder / _FILE, writing=False) as connection:
-        row = connection.execute(query, (station, key)).fetchone()
-    return json.loads(row[0]) if row else None
-
-
-def append_setting(connection: sqlite3.Connection, station: str, key: str, value: Any) -> None:
-    query = "INSERT INTO settings (time_s, station, key, value) VALUES (?, ?, ?, ?)"
-    connection.execute(query, (time.time(), station, key, json.dumps(value)))
+        return settings.latest(connection, station)

@@ -38,9 +38,10 @@ class Evidence:
         except Full:
             self.fault.report("the disk is too slow, so frames are not kept")
 
-    def files(self) -> dict[str, Path]:
+    def files(self, kind: str | None = None) -> dict[str, Path]:
         """By name, oldest first."""
-        return dict(sorted((path.name, path) for kept in self._kept.values() for path, _ in kept.copy()))
+        kinds = [kind] if kind else self._kept
+        return dict(sorted((path.name, path) for each in kinds for path, _ in self._kept[each].copy()))
 
     def close(self, timeout_s: float) -> None:
         with contextlib.suppress(Full):

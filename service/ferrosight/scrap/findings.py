@@ -1,10 +1,12 @@
 """What is said of a layer, and of a load's layers together."""
 
 from enum import StrEnum
+from typing import Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ferrosight.imaging.region import Polygon
+from ferrosight.imaging.region import Polygon, inside
 
 
 class Record(BaseModel):
@@ -45,6 +47,13 @@ class Sighting(Record):
     box_px: tuple[int, int, int, int] = Field(description="Left, top, right and bottom in the whole picture, px")
     length_mm: float | None = Field(description="Of what is visible of it, mm; null with no scale")
 
+    def touches(self, region_px: Polygon | None) -> bool:
+        if region_px is None:
+            return True
+        left, top, right, bottom = self.box_px
+        points_px = np.stack(np.meshgrid(np.linspace(left, right, 9), np.linspace(top, bottom, 9)), axis=-1)
+        return bool(inside(np.array(region_px), points_px.reshape(-1, 2)).any())
+
 
 class Rating(Record):
     status: LayerStatus = Field(description="Only a rated layer counts towards a grade")
@@ -57,11 +66,17 @@ class Rating(Record):
     likeliest: str | None = Field(None, description="A grades model's first choice, however unsure")
     confidence: float | None = Field(None, description="Calibrated chance that `likeliest` is right, 0 to 1")
     cargo_pct: float | None = Field(None, description="Covered by cargo, % of the region")
-    cargo_px: int | None = Field(None, description="Covered by cargo, px")
     area_pct: dict[str, float] | None = Field(None, description="By class, % of the cargo's visible area")
     mass_pct: dict[str, float] | None = Field(None, description="By class, % of mass; null with no mass factors")
     hazard_check: HazardCheck = Field(HazardCheck.NOT_CHECKED, description="No value of it means safe")
     hazards: list[Sighting] = Field([], description="Largest first")
+
+    def with_alarms_of(self, earlier: "Rating") -> Self:
+        """A change of model or rules withdraws no alarm. Only a region that leaves the piece out does."""
+        kinds = {sighting.kind for sighting in self.hazards}
+        kept = [each for each in earlier.hazards if each.kind not in kinds and each.touches(self.region)]
+        update = {"hazards": self.hazards + kept, "hazard_check": HazardCheck.FOUND}
+        return self.model_copy(update=update) if kept else self
 
 
 class Deduction(Record):

@@ -9,15 +9,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from ferrosight.errors import InputError
 from ferrosight.imaging.region import Polygon
 from ferrosight.scrap.findings import Flag, Hazard, HazardCheck, Rating, Record, Verdict
-from ferrosight.scrap.rules import Name, Percent
+from ferrosight.scrap.rules import ONE_LINE, Name, Percent
 
 MAIN_CAMERA = "main"
 MOST_LAYERS = 500
 
 _BlankIsNone = BeforeValidator(lambda text: None if isinstance(text, str) and not text.strip() else text)
 _NumberIsText = BeforeValidator(lambda ticket: str(ticket) if type(ticket) is int else ticket)
-_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}+$")]
-_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000, pattern=r"^[\P{Cc}\s]*$")]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=ONE_LINE)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 _MaybeLine, _MaybeName = Annotated[_Line | None, _BlankIsNone], Annotated[Name | None, _BlankIsNone]
 _Kilograms = Annotated[float, Field(gt=0, le=1e7, strict=True)]
 

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from ferrosight import scrap_classes
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^\P{Cc}+$")]
+ONE_LINE = r"^[^\x00-\x1f\x7f]+$"
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=ONE_LINE)]
 # Strict, or pydantic would read `true` as 1.
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
 _Names = Annotated[tuple[Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
@@ -99,7 +99,7 @@ class Rules(_Table):
     def grade_names(self) -> tuple[str, ...]:
         return tuple(grade.name for grade in self.grades)
 
-    @cached_property
+    @property
     def label(self) -> str:
         """Changes with any of the rules."""
         return f"{self.name}@{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]}"

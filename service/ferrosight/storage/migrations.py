@@ -14,13 +14,13 @@ MIGRATIONS = (
         PRIMARY KEY (station, sequence)
     );
     CREATE INDEX ticks_by_time ON ticks (station, time_s);
-    -- Older ticks, pooled by minute and then by hour. Qualities and set-ups are never mixed.
+    -- Every tick is also added to its minute, quarter and hour, which outlive it.
+    -- Qualities and set-ups are never mixed.
     CREATE TABLE sums (
         station TEXT NOT NULL, time_s REAL NOT NULL, span_s INTEGER NOT NULL,
         quality TEXT NOT NULL, simulated INTEGER NOT NULL, setup TEXT NOT NULL, tally BLOB NOT NULL,
-        PRIMARY KEY (station, time_s, span_s, quality, setup)
+        PRIMARY KEY (station, span_s, time_s, quality, setup)
     );
-    CREATE INDEX sums_by_age ON sums (span_s, time_s);
     CREATE TABLE sequences (station TEXT PRIMARY KEY, reserved INTEGER NOT NULL);
     CREATE TABLE measured_files (station TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (station, key)) WITHOUT ROWID;
     -- Only ever appended to; a key's last row holds.
@@ -32,6 +32,27 @@ MIGRATIONS = (
         id INTEGER PRIMARY KEY AUTOINCREMENT, stations TEXT NOT NULL, time_s REAL NOT NULL, sample TEXT NOT NULL,
         UNIQUE (time_s, stations)
     );
+    CREATE TABLE alarm_minutes (
+        station TEXT NOT NULL, time_s REAL NOT NULL, alarm TEXT NOT NULL, PRIMARY KEY (station, time_s, alarm)
+    ) WITHOUT ROWID;
+    -- `ledger` is the load. The other columns follow from it, for lists and searches.
+    CREATE TABLE loads (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, bay TEXT NOT NULL, ticket TEXT NOT NULL UNIQUE COLLATE NOCASE,
+        status TEXT NOT NULL, opened_s REAL NOT NULL, supplier TEXT NOT NULL, grade TEXT NOT NULL, words TEXT NOT NULL,
+        summary TEXT NOT NULL, ledger TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX one_open_load ON loads (bay) WHERE status = 'open';
+    CREATE INDEX loads_by_bay ON loads (bay);
+    CREATE INDEX loads_by_status ON loads (status, grade);
+    -- A row with no load is a frame that waits for assignment.
+    CREATE TABLE layers (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, load_id INTEGER REFERENCES loads, bay TEXT NOT NULL,
+        digest TEXT NOT NULL, taken_s REAL NOT NULL, has_picture INTEGER NOT NULL, layer TEXT NOT NULL, mask BLOB,
+        UNIQUE (digest, load_id)
+    );
+    CREATE INDEX layers_by_load ON layers (load_id, bay);
+    CREATE INDEX layers_by_bay ON layers (bay);
+    CREATE INDEX kept_pictures ON layers (bay, taken_s) WHERE has_picture;
     """,
 )
 

@@ -1,0 +1,79 @@
+"""A load's printable report, and its row in a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Self
+
+from ferrosight.arrays import Array
+from ferrosight.pages import data_url, render
+from ferrosight.scrap.drawing import colour_of, draw_layer
+from ferrosight.scrap.findings import WORDS, Rating, Record, Verdict
+from ferrosight.scrap.loads import Load, LoadSummary
+
+_WIDTH_PX, _ALARM_WIDTH_PX = 720, 1280
+_SHARES = ("area_pct", "mass_pct")
+_LAYER_COLUMNS = [name for name in Rating.model_fields if name not in (*_SHARES, "detail", "region")]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """One picture of a report. It holds no pixels, so that a long load takes little memory."""
+
+    name: str
+    rating: Rating
+    note: str = ""
+    plain: str | None = None
+    drawn: str | None = None
+
+    @classmethod
+    def of(cls, name: str, rating: Rating, picture: Array, mask: bytes | None, note: str = "") -> Self:
+        """Colours hide the scrap, so a picture with a mask is also shown bare."""
+        width_px = _ALARM_WIDTH_PX if rating.hazards else _WIDTH_PX
+        drawn = data_url(draw_layer(picture, rating, mask, width_px))
+        return cls(name, rating, note, data_url(picture, width_px) if mask else None, drawn)
+
+
+def report_html(verdict: Verdict, exhibits: Sequence[Exhibit], load: Load | None = None, zone: tzinfo = UTC) -> str:
+    return render(
+        "ferrosight.scrap",
+        "load.html",
+        verdict=verdict,
+        exhibits=exhibits,
+        load=load,
+        words=WORDS,
+        colour_of=colour_of,
+        when=lambda time: local_time(time, zone),
+        weight=lambda kg: "not known" if kg is None else f"{kg:,.1f} kg".replace(",", "\u202f").replace(".0 ", " "),
+    )
+
+
+def local_time(time: datetime, zone: tzinfo) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
+def load_rows(loads: Sequence[LoadSummary]) -> list[Sequence[object]]:
+    """With their heading."""
+    return _rows([], loads, [name for name in LoadSummary.model_fields if name not in _SHARES])
+
+
+def layer_rows(exhibits: Sequence[Exhibit]) -> list[Sequence[object]]:
+    """With their heading."""
+    names, ratings = [exhibit.name for exhibit in exhibits], [exhibit.rating for exhibit in exhibits]
+    return _rows([["image", *names]], ratings, _LAYER_COLUMNS)
+
+
+def _rows(columns: list[list[object]], records: Sequence[Record], fields: Sequence[str]) -> list[Sequence[object]]:
+    """After the fields come the shares of each class that any of the records has."""
+    columns += [[field, *(_cell(getattr(record, field)) for record in records)] for field in fields]
+    for field in _SHARES:
+        shares = [getattr(record, field) or {} for record in records]
+        for name in dict.fromkeys(name for each in shares for name in each):
+            columns.append([f"{name}_{field}", *(each.get(name) for each in shares)])
+    return list(zip(*columns, strict=True))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="seconds")
+    return " ".join(getattr(each, "kind", each) for each in value) if isinstance(value, list) else value

@@ -1,0 +1,393 @@
+"""The loads of all bays. A change is on disk before it is answered, and a repeated one changes nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from sqlite3 import Connection
+from threading import BoundedSemaphore, RLock
+
+from ferrosight.arrays import Array
+from ferrosight.config.scrap import YardConfig
+from ferrosight.errors import InputError
+from ferrosight.faults import log
+from ferrosight.imaging.pictures import decode_picture
+from ferrosight.imaging.region import Polygon
+from ferrosight.scrap.drawing import draw_layer
+from ferrosight.scrap.findings import Flag, Hazard, HazardCheck, LayerStatus, Rating
+from ferrosight.scrap.ledger import Ledger, StoredLayer
+from ferrosight.scrap.loads import (
+    MAIN_CAMERA,
+    MOST_LAYERS,
+    Amendment,
+    BaySummary,
+    Conflict,
+    Delivery,
+    Layer,
+    Load,
+    LoadSummary,
+    Missing,
+    Ruling,
+)
+from ferrosight.scrap.rating import Rated, Rater, ScrapModel, digest_of
+from ferrosight.scrap.verdict import alarms_in, judge
+from ferrosight.stations.inbox import MOST_QUEUED, Busy
+from ferrosight.storage import loads as stored
+from ferrosight.storage.database import Database
+from ferrosight.storage.layer_pictures import LayerPictures, as_jpeg
+
+_DAY_S, _SIMULATED_PICTURES_S = 86400, 3600
+
+View = tuple[Polygon | None, float | None]  # a camera's region and its mm_per_px
+
+
+@dataclass(frozen=True)
+class BaySetup:
+    config: YardConfig = field(default_factory=YardConfig)
+    model: ScrapModel | None = None
+    region: Polygon | None = None
+    mm_per_px: float | None = None
+    simulated: bool = False
+    on_change: Callable[[], object] = lambda: None
+    cameras: dict[str, View] = field(default_factory=dict)  # besides the main one
+
+    @property
+    def rater(self) -> Rater:
+        return Rater(self.model, self.config.rules, self.config.multi_scale == "yes")
+
+    def view(self, camera: str) -> View:
+        return (self.region, self.mm_per_px) if camera == MAIN_CAMERA else self.cameras.get(camera, (None, None))
+
+
+class _Bay:
+    def __init__(self, name: str, setup: BaySetup) -> None:
+        self.name, self.setup = name, setup
+        # Held while a layer is rated too, so that closing waits for it.
+        self.lock, self.uploads = RLock(), BoundedSemaphore(MOST_QUEUED)
+        self.summary = BaySummary()
+        self.open_load: Ledger | None = None
+
+    def refresh(self, connection: Connection) -> tuple[BaySummary, Ledger | None]:
+        last, newest = stored.last_load(connection, self.name), stored.newest_layer(connection, self.name)
+        waiting = stored.unassigned(connection, self.name)
+        seen = alarms_in([frame.rating for frame in waiting if not last or frame.taken_at >= last.opened_at])
+        alarms = [kind for kind in Hazard if kind in seen or (last and kind in last.verdict.alarms)]
+        check = last.verdict.hazards if last else HazardCheck.NOT_CHECKED
+        summary = BaySummary(
+            load=last and last.summary(),
+            unassigned=len(waiting),
+            alarms=alarms,
+            hazards=HazardCheck.FOUND if alarms else check,
+            last_layer_id=newest and newest.id,
+            last_layer_at=newest and newest.taken_at,
+        )
+        return summary, last if last and not last.closed_at else None
+
+
+class Yard:
+    """Any thread may call."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self.pictures = database, LayerPictures(database.folder / "layers")
+        self._bays: dict[str, _Bay] = {}
+        self._former_bays: dict[str, _Bay] = {}
+
+    def set_bay(self, name: str, setup: BaySetup) -> None:
+        """An open load's earlier layers are rated again when it is closed."""
+        _ = setup.rater  # raises if the rules do not fit the model
+        bay = self._bays.get(name) or _Bay(name, setup)
+        with bay.lock, self._database.transaction() as connection:
+            bay.setup, (bay.summary, bay.open_load) = setup, bay.refresh(connection)
+        self._bays[name] = bay
+
+    def summary(self, bay: str) -> BaySummary:
+        return self._bays[bay].summary
+
+    def region(self, bay: str, camera: str = MAIN_CAMERA) -> Polygon | None:
+        """The open load's own."""
+        load = self._bays[bay].open_load
+        return load and load.entries.region_of(camera)
+
+    def classes(self) -> list[str]:
+        return [name for bay in self._bays.values() if bay.setup.model for name in bay.setup.model.card.classes]
+
+    def load(self, load_id: int) -> Load:
+        with self._database.transaction() as connection:
+            layers, grades = stored.layers_of(connection, load_id), stored.grades_given(connection)
+            return stored.load(connection, load_id).load(layers, grades)
+
+    def search(self, search: stored.Search, limit: int) -> list[LoadSummary]:
+        with self._database.transaction() as connection:
+            return stored.summaries(connection, search, limit)
+
+    def layer(self, layer_id: int) -> StoredLayer:
+        with self._database.transaction() as connection:
+            return stored.layer(connection, layer_id)
+
+    def unassigned(self, bay: str | None) -> Sequence[Layer]:
+        with self._database.transaction() as connection:
+            return stored.unassigned(connection, bay)
+
+    def mask(self, layer_id: int) -> bytes | None:
+        with self._database.transaction() as connection:
+            return stored.mask(connection, layer_id)
+
+    def overlay(self, layer_id: int, width_px: int | None = None) -> Array:
+        rating = self.layer(layer_id).rating
+        return draw_layer(self.pictures.read(layer_id), rating, self.mask(layer_id), width_px)
+
+    def open(self, delivery: Delivery) -> Load:
+        if (bay := self._bays.get(delivery.bay)) is None:
+            raise InputError(
+                f"there is no bay {delivery.bay}; the scrap stations are: {', '.join(self._bays) or 'none'}"
+            )
+        with self._changing(bay), self._writing(bay) as connection:
+            if ledger := stored.load_with_ticket(connection, delivery.ticket):
+                if ledger.delivery != delivery:
+                    raise Conflict(f"ticket {delivery.ticket} belongs to load {ledger.id}, which has other particulars")
+            elif bay.open_load:
+                raise Conflict(f"{bay.name} has load {bay.open_load.id} open; close it first")
+            else:
+                rules = bay.setup.config.rules
+                ledger = Ledger(
+                    delivery=delivery,
+                    entries=Amendment(**delivery.model_dump(exclude={"bay", "ticket"})),
+                    simulated=bay.setup.simulated,
+                    opened_at=datetime.now(UTC),
+                    verdict=judge({}, rules),
+                    rules=rules,
+                )
+                ledger = self._judge(connection, bay, ledger)
+        return self.load(ledger.id)
+
+    def add_layer(self, load_id: int, file: bytes, name: str, camera: str = MAIN_CAMERA) -> Layer:
+        ledger = self._ledger(load_id)
+        ledger.check_open()
+        bay = self._bay(ledger.delivery.bay, ledger)
+        if not bay.uploads.acquire(blocking=False):
+            raise Busy(f"{MOST_QUEUED} pictures are already waiting")
+        try:
+            try:
+                picture = decode_picture(file)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from error
+            with self._changing_load(load_id) as (bay, ledger):
+                ledger.check_open()
+                digest, twins = self._twins(picture)
+                twin = next((layer for layer in twins if layer.load_id == load_id), None)
+                return twin or self._add(bay, camera, bay.setup.view(camera), picture, digest, as_jpeg(picture, file))
+        finally:
+            bay.uploads.release()
+
+    def add_frame(
+        self,
+        bay: str,
+        picture: Array,
+        camera: str = MAIN_CAMERA,
+        region: Polygon | None = None,
+        mm_per_px: float | None = None,
+    ) -> Layer:
+        """It joins the open load, or waits for assignment. A late retry must not join the next load."""
+        with self._changing(self._bays[bay]) as held:
+            digest, twins = self._twins(picture)
+            open_id = held.open_load and held.open_load.id
+            # The simulator shows the same pictures after each start.
+            for twin in twins:
+                if twin.bay == bay and (twin.load_id == open_id or not held.setup.simulated):
+                    log.info("%s: this picture is layer %d already, and does not count again", bay, twin.id)
+                    return twin
+            own_region, own_mm_per_px = held.setup.view(camera)
+            view = (region or own_region, mm_per_px or own_mm_per_px)
+            return self._add(held, camera, view, picture, digest, as_jpeg(picture))
+
+    def exclude(self, layer_id: int, excluded: bool) -> Layer:
+        if (load_id := self.layer(layer_id).load_id) is None:
+            raise Conflict(f"layer {layer_id} is in no load; discard it instead")
+        with self._changing_load(load_id) as (bay, ledger), self._writing(bay) as connection:
+            ledger.check_open()
+            layer = stored.layer(connection, layer_id).model_copy(update={"excluded": excluded})
+            stored.save_layer(connection, layer)
+            self._judge(connection, bay, ledger)
+        return layer
+
+    def assign(self, load_id: int, layer_ids: Sequence[int]) -> Load:
+        """All of the frames, or none."""
+        with self._changing_load(load_id) as (bay, ledger):
+            ledger.check_open()
+            layers = {layer.digest: layer for layer in self._layers(load_id)}
+            for frame in map(self.layer, layer_ids):
+                if frame.bay != bay.name or frame.load_id not in (None, load_id):
+                    owner = f"load {frame.load_id}" if frame.load_id else frame.bay
+                    raise Conflict(f"layer {frame.id} belongs to {owner}")
+                if (twin := layers.setdefault(frame.digest, frame)).id != frame.id:
+                    raise Conflict(f"the load has the picture of frame {frame.id} already, as layer {twin.id}")
+            _check_room(len(layers))
+            self._settle(bay, ledger, list(layers.values()))
+        return self.load(load_id)
+
+    def discard(self, layer_id: int) -> None:
+        with self._changing(self._bay(self.layer(layer_id).bay)) as bay:
+            with self._writing(bay) as connection:
+                if (frame := stored.layer(connection, layer_id)).load_id:
+                    raise Conflict(f"layer {layer_id} belongs to load {frame.load_id}")
+                stored.remove_layers(connection, [frame])
+            self.pictures.remove(layer_id)
+
+    def amend(self, load_id: int, amendment: Amendment) -> Load:
+        with self._changing_load(load_id) as (bay, ledger):
+            amended = ledger.amended(amendment, datetime.now(UTC))
+            if ledger.closed_at:
+                with self._writing(bay) as connection:
+                    stored.save_load(connection, amended)
+            else:
+                self._settle(bay, amended, self._layers(load_id))
+        return self.load(load_id)
+
+    def close(self, load_id: int) -> Load:
+        with self._changing_load(load_id) as (bay, ledger):
+            if not ledger.closed_at:
+                self._settle(bay, ledger.model_copy(update={"closed_at": datetime.now(UTC)}), self._layers(load_id))
+                self._drop_old_pictures(bay)
+        return self.load(load_id)
+
+    def decide(self, load_id: int, ruling: Ruling) -> Load:
+        with self._changing_load(load_id) as (bay, ledger), self._writing(bay) as connection:
+            stored.save_load(connection, ledger.decided(ruling, stored.grades_given(connection), datetime.now(UTC)))
+        return self.load(load_id)
+
+    def _ledger(self, load_id: int) -> Ledger:
+        with self._database.transaction() as connection:
+            return stored.load(connection, load_id)
+
+    def _layers(self, load_id: int) -> list[StoredLayer]:
+        with self._database.transaction() as connection:
+            return stored.layers_of(connection, load_id)
+
+    def _twins(self, picture: Array) -> tuple[str, list[StoredLayer]]:
+        """The picture's digest, and the layers that have the same."""
+        digest = digest_of(picture)
+        with self._database.transaction() as connection:
+            return digest, stored.with_digest(connection, digest)
+
+    def _bay(self, name: str, ledger: Ledger | None = None) -> _Bay:
+        """The loads of a bay that is no longer configured can still be closed, weighed and decided."""
+        if name in self._bays:
+            return self._bays[name]
+        bay = self._former_bays.setdefault(name, _Bay(name, BaySetup()))
+        if ledger and not ledger.closed_at:
+            bay.setup, bay.open_load = BaySetup(YardConfig(rules=ledger.rules, pictures_d=36500)), ledger
+        return bay
+
+    @contextmanager
+    def _changing(self, bay: _Bay) -> Iterator[_Bay]:
+        with bay.lock:
+            yield bay
+        bay.setup.on_change()
+
+    @contextmanager
+    def _changing_load(self, load_id: int) -> Iterator[tuple[_Bay, Ledger]]:
+        ledger = self._ledger(load_id)
+        with self._changing(self._bay(ledger.delivery.bay, ledger)) as bay:
+            yield bay, self._ledger(load_id)
+
+    @contextmanager
+    def _writing(self, bay: _Bay) -> Iterator[Connection]:
+        """What the outputs see changes only once the database has."""
+        with self._database.transaction(writing=True) as connection:
+            yield connection
+            state = bay.refresh(connection)
+        bay.summary, bay.open_load = state
+
+    def _add(self, bay: _Bay, camera: str, view: View, picture: Array, digest: str, jpeg: bytes) -> Layer:
+        ledger, rater, taken_at = bay.open_load, bay.setup.rater, datetime.now(UTC)
+        if ledger:
+            _check_room(len(self._layers(ledger.id)) + 1)
+        region_px = (ledger and ledger.entries.region_of(camera)) or view[0]
+        rated = rater.rate(picture, region_px, view[1])
+        layer = StoredLayer(
+            id=0,
+            load_id=ledger and ledger.id,
+            bay=bay.name,
+            camera=camera,
+            taken_at=taken_at,
+            width_px=picture.shape[1],
+            height_px=picture.shape[0],
+            digest=digest,
+            simulated=bay.setup.simulated,
+            excluded=False,
+            has_picture=True,
+            rating=rated.rating,
+            camera_region=view[0],
+            mm_per_px=view[1],
+            rated_with=rater.fingerprint(region_px),
+        )
+        dropped: list[StoredLayer] = []
+        with self._writing(bay) as connection:
+            layer = stored.save_layer(connection, layer)
+            stored.set_mask(connection, layer.id, rated.mask)
+            if ledger:
+                self._judge(connection, bay, ledger)
+            else:
+                # The oldest make room, and those with an alarm last of all.
+                waiting = sorted(stored.unassigned(connection, bay.name)[:-1], key=lambda f: bool(f.rating.hazards))
+                dropped = waiting[: max(0, len(waiting) + 1 - bay.setup.config.most_unassigned)]
+                stored.remove_layers(connection, dropped)
+            self.pictures.save(layer.id, jpeg)
+        for frame in dropped:
+            self.pictures.remove(frame.id)
+        return layer
+
+    def _settle(self, bay: _Bay, ledger: Ledger, layers: list[StoredLayer]) -> None:
+        """Stores the load with these layers, all rated by the present model, rules and regions."""
+        rater, changed = bay.setup.rater, []
+        for layer in layers:
+            region_px = ledger.entries.region_of(layer.camera) or layer.camera_region
+            if layer.rated_with != rater.fingerprint(region_px):
+                rated = self._rate_again(layer, rater, region_px)
+                update = {"rating": rated.rating, "rated_with": rater.fingerprint(region_px)}
+                changed.append((layer.model_copy(update=update), rated))
+        with self._writing(bay) as connection:
+            for layer, rated in changed:
+                stored.set_mask(connection, layer.id, rated.mask)
+            for layer in ({layer.id: layer for layer in layers} | {layer.id: layer for layer, _ in changed}).values():
+                stored.save_layer(connection, layer.model_copy(update={"load_id": ledger.id}))
+            self._judge(connection, bay, ledger)
+
+    def _rate_again(self, layer: StoredLayer, rater: Rater, region_px: Polygon | None) -> Rated:
+        try:
+            rated = rater.rate(self.pictures.read(layer.id), region_px, layer.mm_per_px)
+        except Missing:
+            rated = Rated(rater.unreadable(region_px))
+        return Rated(rated.rating.with_alarms_of(layer.rating), rated.mask)
+
+    def _judge(self, connection: Connection, bay: _Bay, ledger: Ledger) -> Ledger:
+        rater, layers = bay.setup.rater, stored.layers_of(connection, ledger.id)
+        cameras, excluded = defaultdict[str, list[Rating]](list), list[Rating]()
+        for layer in layers:
+            rating = layer.rating
+            if layer.rated_with != rater.fingerprint(rating.region) and rating.status is not LayerStatus.UNUSABLE:
+                rating = rater.blank(LayerStatus.RECORDED, None, rating.region).with_alarms_of(rating)
+            (excluded if layer.excluded else cameras[layer.camera]).append(rating)
+        verdict = judge(cameras, rater.rules, ledger.entries.declared_grade, excluded)
+        simulated = ledger.simulated or any(layer.simulated for layer in layers)
+        reused = [Flag.REUSED_PICTURE] * (not simulated and stored.shares_a_picture(connection, ledger.id))
+        verdict = verdict.model_copy(update={"flags": verdict.flags + reused, **rater.credit})
+        update = {"verdict": verdict, "rules": rater.rules, "model_grades": rater.model_grades, "simulated": simulated}
+        return stored.save_load(connection, ledger.model_copy(update=update))
+
+    def _drop_old_pictures(self, bay: _Bay) -> None:
+        setup, now_s = bay.setup, datetime.now(UTC).timestamp()
+        kept_s = _SIMULATED_PICTURES_S if setup.simulated else setup.config.pictures_d * _DAY_S
+        with self._database.transaction(writing=True) as connection:
+            old = stored.expired(connection, bay.name, now_s - kept_s, only_simulated=setup.simulated)
+            for layer in old:
+                stored.save_layer(connection, layer.model_copy(update={"has_picture": False}))
+                stored.set_mask(connection, layer.id, None)
+        for layer in old:
+            self.pictures.remove(layer.id)
+
+
+def _check_room(layers: int) -> None:
+    if layers > MOST_LAYERS:
+        raise Conflict(f"a load takes at most {MOST_LAYERS} pictures; close it")

@@ -33,7 +33,7 @@ def find_objects(picture: Array, mm_per_px: float) -> Array:
     """Each pixel's pellet, counted from 1."""
     objects, rng = np.zeros(picture.shape[:2], np.int32), np.random.default_rng(0)
     tile_px, margin_px = round(_TILE_MM / mm_per_px), round(_MARGIN_MM / mm_per_px)
-    tops, lefts = (range(0, max(1, side - 2 * margin_px), tile_px - 2 * margin_px) for side in objects.shape)
+    tops, lefts = (range(0, max(1, side - 2 * margin_px), tile_px - 2 * margin_px) for side in picture.shape[:2])
     for top in tops:
         for left in lefts:
             window = np.s_[top : top + tile_px, left : left + tile_px]

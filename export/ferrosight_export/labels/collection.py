@@ -124,7 +124,8 @@ def read_collection(
         raise InputError("\n".join([*problems, *(f"{s.path}: it has no labels" for s in sources if not s.labels)]))
     if not examples:
         raise InputError(
-            f"{pictures}: none of its {len(sources)} pictures has labels as LabelMe, COCO, masks or YOLO; name their folder with --labels"
+            f"{pictures}: none of its {len(sources)} pictures has labels as LabelMe, COCO, masks or YOLO; "
+            "name their folder with --labels"
         )
     if len(collection.classes) > MOST_CLASSES:
         raise InputError(f"{len(collection.classes)} classes are over the limit of {MOST_CLASSES}")

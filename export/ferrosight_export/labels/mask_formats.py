@@ -68,11 +68,8 @@ def read_codes(path: Path) -> Array:
                 is_grey = (red == green).all() and (red == blue).all()
                 return np.asarray(red if is_grey else _COLOUR + (red << 16) + (green << 8) + blue)
             codes = np.asarray(image).astype(np.int32)
-            return (
-                np.where(codes == _VOID, -1, codes)
-                if image.mode == "P" and image.getpalette()[-3:] != [255] * 3
-                else codes
-            )  # type: ignore[index]
+            has_void = image.mode == "P" and (image.getpalette() or [])[-3:] != [255] * 3  # white is a class
+            return np.where(codes == _VOID, -1, codes) if has_void else codes
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"not a readable mask ({error})") from error
 

@@ -65,7 +65,7 @@ def _labelme_pixels(canvas: Canvas, drawn: dict[str, Any]) -> Pixels:
         return canvas.box(points_px)
     if kind == "circle":
         return canvas.disc(points_px[0], float(np.hypot(*(points_px[1] - points_px[0]))))
-    covered = np.zeros(canvas.classes.shape, np.uint8)
+    covered: Array = np.zeros(canvas.classes.shape, np.uint8)
     if kind in ("point", "points"):
         for point_px in points_px:
             covered[canvas.disc(point_px, _POINT_RADIUS_PX)] = 1

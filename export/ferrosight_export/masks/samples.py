@@ -95,7 +95,7 @@ def relit(picture: Array, how: Augmentation, rng: Rng) -> Array:
     curves = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, how.gain / 2))
     curves = 255 * curves * np.exp(rng.normal(0, how.gain) + rng.normal(0, how.tint, 3))
     saturation = np.exp(rng.normal(0, 3 * how.tint))
-    light = cv2.transform(
+    light: Array = cv2.transform(
         cv2.LUT(picture, curves[None].astype(np.float32)), saturation * np.eye(3) + (1 - saturation) / 3
     )
     shape = light.shape[:2]

@@ -37,11 +37,12 @@ class Drawn:
     is_free: Array  # nothing touches it, so it is whole
     is_cut: Array  # by the picture's border
     pellet_at: Array  # each pixel's pellet, counted from 1
+    single: Array  # pixels of the drawn pellets that are not cut
     floor: Array  # pixels that are known to be no pellet
     covered: Array  # and to be some pellet, in a clump too
 
     def partners(self, found: Outlines) -> Array:
-        """For each outline the index of its drawn pellet, or -1. What should show of it is compared with the drawing."""
+        """For each outline the index of its drawn pellet, or -1, by the part of it that should show."""
         apart_px = np.linalg.norm(found.centre_px[:, None] - self.shown.centre_px, axis=2)
         unlike = np.abs(np.log((found.radius_px * np.sqrt(found.visible.clip(0.2)))[:, None] / self.shown.radius_px))
         reach = apart_px / np.maximum(self.shown.radius_px, (found.radius_px * (found.visible < 0.9))[:, None])
@@ -56,7 +57,7 @@ class Drawn:
             found.centre_px[:, None] + 0.4 * found.radius_px[:, None, None] * np.r_[RAY_DIRECTIONS[::4], [[0, 0]]]
         )
         x, y = np.moveaxis(np.rint(around_px).clip(0, np.subtract(self.floor.shape[::-1], 1)).astype(int), 2, 0)
-        return np.asarray((self.floor[y, x] | np.r_[False, ~self.is_cut][self.pellet_at[y, x]]).all(axis=1))
+        return np.asarray((self.floor[y, x] | self.single[y, x]).all(axis=1))
 
 
 def read_drawn(picture: Array, canvas: Canvas) -> Drawn:
@@ -97,8 +98,8 @@ def read_drawn(picture: Array, canvas: Canvas) -> Drawn:
     centres, rays, classes, *flags = ([row[column] for row in rows] for column in range(6))
     ones = np.ones(len(rows))
     shown = Outlines(
-        np.reshape(centres, (-1, 2)),
-        np.reshape(rays, (-1, len(RAY_DIRECTIONS))),
+        np.array(centres).reshape(-1, 2),
+        np.array(rays).reshape(-1, len(RAY_DIRECTIONS)),
         np.array(classes, int),
         ones,
         ones,
@@ -106,7 +107,11 @@ def read_drawn(picture: Array, canvas: Canvas) -> Drawn:
         0 * ones,
     )
     round_, free, cut = (np.array(flag, bool) for flag in flags)
-    return Drawn(picture, shown, round_, free, cut, pellet_at, floor, covered)
+    border_px = round(float(np.median(shown.radius_px))) if rows else 1
+    floor[:border_px] = floor[-border_px:] = floor[:, :border_px] = floor[:, -border_px:] = (
+        False  # people skip cut pellets
+    )
+    return Drawn(picture, shown, round_, free, cut, pellet_at, np.r_[False, ~cut][pellet_at], floor, covered)
 
 
 def _rays(own: Array, centre_px: Array, radius_px: float) -> Array:

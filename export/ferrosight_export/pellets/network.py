@@ -76,6 +76,7 @@ class EfficientStarNetwork(nn.Module):
         # The weights' own padding depends on the size; at even sizes it differs from this only by a shift.
         options = {"features_only": True, "out_indices": (1, 2, 3), "in_chans": 1, "pad_type": ""}
         self.backbone = pretrained.backbone(pretrained.EFFICIENTNET, with_weights, **options)
+        self.backbone.blocks = self.backbone.blocks[:5]  # the last stage would run, unused
         fine, middle, coarse = self.backbone.feature_info.channels()
         self.back_to_8, self.back_to_4 = _Merge(coarse, middle), _Merge(middle, fine)
         self.neck, self.head = _block(fine, head), _head(head)

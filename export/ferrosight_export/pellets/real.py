@@ -11,7 +11,7 @@ from ferrosight.inference.masks import as_rgb, resized_mask
 from ferrosight.pellets import second_look as look
 from ferrosight.pellets.outlines import Outlines as Found
 from ferrosight.pellets.star import network_input
-from ferrosight.simulation.chance import Rng, log_uniform
+from ferrosight.simulation.chance import Rng, log_uniform, sometimes
 from torch import nn
 
 from ferrosight_export.masks.samples import Augmentation, relit
@@ -22,7 +22,7 @@ from ferrosight_export.pellets.targets import Outlines, make_targets
 
 # The paper's blur, hue and saturation, and its hard changes of brightness.
 _AUGMENTATION = Augmentation(gain=0.25, tint=0.08, noise=5, blur_share=0.25)
-_MOST_ZOOM = 1.2
+_MOST_ZOOM = 1.15
 _WHOLE_FROM = 0.9  # visible share
 _LEAST_SHOWN_AREA = 0.35  # of a typical drawn pellet's; a smaller part may be found, but need not be
 _VIEW_MM = 400  # of one picture's examples for the second look
@@ -62,7 +62,7 @@ class Lesson:
 
 
 def first_look_sample(lessons: Sequence[Lesson], rng: Rng) -> Sample:
-    lesson = lessons[rng.integers(len(lessons))]
+    lesson = lessons[int(rng.integers(len(lessons)))]
     drawn, whole = lesson.drawn, lesson.whole
     zoom = (
         lesson.mm_per_px
@@ -81,14 +81,11 @@ def first_look_sample(lessons: Sequence[Lesson], rng: Rng) -> Sample:
     def place(points_px: Array) -> Array:
         return np.asarray((points_px - corner_px + 0.5) * zoom - 0.5)
 
-    crop = Crop(rng, CROP_SIDE_PX)
+    crop = Crop(rng, CROP_SIDE_PX, sometimes(rng, second_look.UPRIGHT_SHARE))
     grey = to_grey(relit(as_rgb(crop.view(zoomed(drawn.picture, cv2.BORDER_REFLECT_101))), _AUGMENTATION, rng))
-    is_told = np.r_[False, ~drawn.is_cut][drawn.pellet_at[corner_px[1] :, corner_px[0] :][:side_px, :side_px]]
-    told = np.zeros(drawn.floor.shape, bool)
-    told[corner_px[1] :, corner_px[0] :][:side_px, :side_px] = is_told
     floor, covered, single = (
         crop.share_of_cells(zoomed(mask.view(np.uint8), cv2.BORDER_CONSTANT))
-        for mask in (drawn.floor, drawn.covered, told)
+        for mask in (drawn.floor, drawn.covered, drawn.single)
     )
     placed = whole._replace(
         centre_px=place(whole.centre_px),
@@ -104,7 +101,7 @@ def first_look_sample(lessons: Sequence[Lesson], rng: Rng) -> Sample:
 
 
 def second_look_examples(lessons: Sequence[Lesson], first_network: nn.Module, rng: Rng) -> Array:
-    lesson = lessons[rng.integers(len(lessons))]
+    lesson = lessons[int(rng.integers(len(lessons)))]
     drawn, whole, side_px = lesson.drawn, lesson.whole, round(_VIEW_MM / lesson.mm_per_px)
     left, top = _corner(drawn, side_px, rng).tolist()
     grey = to_grey(relit(as_rgb(drawn.picture[top : top + side_px, left : left + side_px]), _AUGMENTATION, rng))

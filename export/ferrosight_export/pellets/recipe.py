@@ -1,6 +1,7 @@
 """Train both pellet networks on the simulator and a plant's own pictures, and export them as one file."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
@@ -51,69 +52,81 @@ def train_pellets(job: Job) -> None:
         + (earlier.card.learnt_pictures if earlier else ()),
         simulated_only=not collection and (not earlier or earlier.card.simulated_only),
     )
-    fingerprint = f"{name} {earlier and earlier.name} {collection and collection.fingerprint} {job.mm_per_px}"
-    steps: list[int] = []
+    stages = _Stages(job, f"{name} {earlier and earlier.name} {collection and collection.fingerprint} {job.mm_per_px}")
+    origin = BothLooks.load(start, earlier.card) if start and earlier else None
+    both = _train_both(stages, card, origin, lessons, validation)
 
-    def stage(task: partial[Task], of_minutes: float, of_steps: float) -> nn.Module:
-        budget, seed, checkpoint = (
-            job.budget.share(of_minutes, of_steps),
-            job.seed + len(steps),
-            job.checkpoint(len(steps) + 1),
-        )
-        network, count = train(task(fingerprint=fingerprint), budget, seed, checkpoint, job.report)
-        steps.append(count)
-        return network
-
-    def score(first: nn.Module, second: nn.Module) -> float:
-        """The paper keeps the checkpoint that is best at the ugly class. AC breaks ties, and stands in without it."""
-        scores = _scores(BothLooks(first, second, card), validation, job)
-        has_ugly = sum((each.shown.pellet_class == PelletClass.UGLY).sum() for each in validation) >= _LEAST_UGLY
-        return has_ugly * scores.get("ugly_f1_pct", 0) + scores.get("ac_pct", 0) * (0.1 if has_ugly else 1)
-
-    if start and earlier:
-        both = BothLooks.load(start, earlier.card)
-        first, second, shares = both.first, both.second, ((0.68, 1.0), (0.17, 1.0))
-    else:
-        first = stage(
-            partial(Task, "first look", partial(first_look, name), samples.batches, loss.star_losses), 0.68, 1
-        )
-        second, shares = None, ((0.19, 0.25), (0.13, 0.75))  # type: ignore[assignment]
-    mixed = partial(samples.batches, hard=True, real=partial(real.first_look_sample, lessons) if lessons else None)
-    judge = BothLooks.load(ferrosight_models.PELLETS, Model(ferrosight_models.PELLETS, PelletCard).card).second
-    by_first = (lambda network: score(network, judge)) if validation else None
-    title = "own pictures" if lessons else "hard scenes"
-    first = stage(partial(Task, title, lambda: first, mixed, loss.star_losses, pace=0.4, score=by_first), *shares[0])
-    examples = partial(
-        second_look.batches, first, real=partial(real.second_look_examples, lessons) if lessons else None
-    )
-    network = (lambda: second) if earlier else second_look.SecondLook
-    options = {"pace": 0.15 if earlier else 0.5, "score": partial(score, first) if validation else None}
-    both = BothLooks(
-        first,
-        stage(partial(Task, "second look", network, examples, second_look.losses, False, **options), *shares[1]),
-        card,
-    )
-
-    def with_threshold(threshold: float) -> dict[str, float]:
+    def scores_with(threshold: float) -> dict[str, float]:
         both.card = card.model_copy(update={"score_threshold": threshold})
         return _scores(both, validation, job)
 
-    tried = {threshold: with_threshold(threshold) for threshold in _THRESHOLDS}
+    tried = {threshold: scores_with(threshold) for threshold in _THRESHOLDS}
     best = max(tried, key=lambda each: tried[each].get("ac_pct", 0) - _THRESHOLD_PULL * abs(each - _SCORE_THRESHOLD))
-    origin = f", from {earlier.name}" if earlier else ""
-    facts = {
-        "score_threshold": best,
-        "scores": tried[best],
-        "trained_on": f"{card.trained_on}{origin}; seed {job.seed}, {steps[0]} steps",
-    }
-    both.card = card.model_copy(update=facts)
+    trained_on = (
+        f"{card.trained_on}{f', from {earlier.name}' if earlier else ''}; seed {job.seed}, {stages.steps[0]} steps"
+    )
+    both.card = card.model_copy(update={"score_threshold": best, "scores": tried[best], "trained_on": trained_on})
     both.export(job.out)
-    if earlier and (before := _scores(earlier, validation, job).get("ac_pct")) is not None:
-        job.say(
-            f"AC on the validation pictures: {before:.1f}% with {earlier.name}, {tried[best].get('ac_pct', 0):.1f}% now"
-        )
-    for number in range(len(steps)):
+    for number in range(len(stages.steps)):
         job.checkpoint(number + 1).unlink()
+    if earlier and (before := _scores(earlier, validation, job).get("ac_pct")) is not None:
+        now = tried[best].get("ac_pct", 0)
+        job.say(f"AC on the validation pictures: {before:.1f}% with {earlier.name}, {now:.1f}% now.")
+        if now <= before:
+            job.say("That is no better: keep the model that you have, or check the labels and train for longer.")
+
+
+@dataclass
+class _Stages:
+    job: Job
+    fingerprint: str
+    steps: list[int] = field(default_factory=list)
+
+    def run(self, task: Task, of_minutes: float, of_steps: float) -> nn.Module:
+        job, done = self.job, len(self.steps)
+        task, budget = replace(task, fingerprint=self.fingerprint), job.budget.share(of_minutes, of_steps)
+        network, steps = train(task, budget, job.seed + done, job.checkpoint(done + 1), job.report)
+        self.steps.append(steps)
+        return network
+
+
+def _train_both(
+    stages: _Stages, card: PelletCard, origin: BothLooks | None, lessons: list[real.Lesson], validation: list[Drawn]
+) -> BothLooks:
+    has_ugly = sum((each.shown.pellet_class == PelletClass.UGLY).sum() for each in validation) >= _LEAST_UGLY
+
+    def score(first: nn.Module, second: nn.Module) -> float:
+        """The paper keeps the checkpoint that is best at the ugly class. AC breaks ties, and stands in without it."""
+        scores = _scores(BothLooks(first, second, card), validation, stages.job)
+        return scores.get("ugly_f1_pct", 0) + scores.get("ac_pct", 0) / 10 if has_ugly else scores.get("ac_pct", 0)
+
+    if origin:
+        broad, judge = origin.first, origin.second
+    else:
+        task = Task("first look", partial(first_look, card.network), samples.batches, loss.star_losses)
+        broad = stages.run(task, 0.68, 1)
+        judge = BothLooks.load(ferrosight_models.PELLETS, Model(ferrosight_models.PELLETS, PelletCard).card).second
+    task = Task(
+        name="own pictures" if lessons else "hard scenes",
+        network=lambda: broad,
+        batches=partial(samples.batches, hard=True, real=partial(real.first_look_sample, lessons) if lessons else None),
+        losses=loss.star_losses,
+        pace=0.4,
+        score=partial(score, second=judge) if validation else None,
+    )
+    first = stages.run(task, *((0.68, 1) if origin else (0.19, 0.25)))
+    task = Task(
+        name="second look",
+        network=(lambda: judge) if origin else second_look.SecondLook,
+        batches=partial(
+            second_look.batches, first, real=partial(real.second_look_examples, lessons) if lessons else None
+        ),
+        losses=second_look.losses,
+        mixed_precision=False,
+        pace=0.15 if origin else 0.5,
+        score=partial(score, first) if validation else None,
+    )
+    return BothLooks(first, stages.run(task, *((0.17, 1) if origin else (0.13, 0.75))), card)
 
 
 def _own_pictures(job: Job) -> tuple[list[real.Lesson], list[Drawn], Collection]:

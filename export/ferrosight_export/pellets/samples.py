@@ -77,9 +77,11 @@ def new_scene(rng: Rng, hard: bool) -> tuple[Kind, Scene]:
 class Crop:
     """A random square of a picture at twice the working scale, mirrored and transposed at random."""
 
-    def __init__(self, rng: Rng, size_px: int | Array) -> None:
+    def __init__(self, rng: Rng, size_px: int, upright: bool = False) -> None:
         self._corner = rng.integers(size_px - CROP_SIDE_PX + 1, size=2)
         self._signs, self._transposed = rng.choice([-1, 1], 2), bool(rng.integers(2))
+        if upright:
+            self._signs, self._transposed = np.ones(2, int), False
 
     def view(self, image: Array) -> Array:
         (left, top), (across, down) = self._corner, self._signs

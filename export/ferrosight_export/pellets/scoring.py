@@ -62,7 +62,7 @@ def compare(model: PelletModel, drawn: Drawn, mm_per_px: float) -> Outcome:
             counts[f"{name} found"] = ((found_class == number) & (true_class != NO_CLASS)).sum() + (
                 false & (measurement.pellet_class == number)
             ).sum()
-    return Outcome(measurement, missed, false, Counter({name: float(value) for name, value in counts.items()}))  # type: ignore[misc]
+    return Outcome(measurement, missed, false, Counter({name: float(value) for name, value in counts.items()}))
 
 
 def pellet_scores(outcomes: list[Outcome]) -> dict[str, float]:

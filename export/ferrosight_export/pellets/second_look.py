@@ -26,6 +26,7 @@ from ferrosight_export.pellets.samples import LUMINANCE_WINDOW_PX, NOT_PELLETS, 
 from ferrosight_export.trainer import apply
 
 CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD = 0.3, 0.55
+UPRIGHT_SHARE = 0.75  # of real examples: a plant's camera is fixed, and so are the ways of its shadows and smear
 _LEAST_VISIBLE = 0.15  # an outline on less than this is a lucky guess
 _LIFTED_SHARE = 0.12
 _RAYS_PER_SECTOR = 4
@@ -114,7 +115,10 @@ def batches(
             rows = pool.draw(_BATCH, rng)
             if real_pool.made:
                 rows[:_REAL_BATCH] = real_pool.draw(_REAL_BATCH, rng)
-            yield _turned(rows[:, : look.FEATURES], rows[:, look.FEATURES :], rng)
+            batch = _turned(rows[:, : look.FEATURES], rows[:, look.FEATURES :].copy(), rng)
+            upright = np.s_[: round(UPRIGHT_SHARE * _REAL_BATCH) if real_pool.made else 0]
+            batch.features[upright], batch.answers[upright] = np.hsplit(rows[upright], [look.FEATURES])
+            yield batch
 
 
 def candidates(first_network: nn.Module, grey: Array, mm_per_px: float) -> Outlines:

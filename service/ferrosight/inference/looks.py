@@ -17,7 +17,8 @@ def signature(picture: Array) -> Array:
     top, left = (max(0, (side - _SAMPLE_PX) // 2) for side in picture.shape[:2])
     middle = as_rgb(picture[top : top + _SAMPLE_PX, left : left + _SAMPLE_PX])
     lab = cv2.cvtColor(middle[::4, ::4].astype(np.float32) / 255, cv2.COLOR_RGB2LAB).reshape(-1, 3)
-    level, contrasts = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY).astype(np.float32), []
+    level: Array = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    contrasts = []
     for _ in range(_OCTAVES):
         smaller = cv2.pyrDown(level)
         contrasts.append(np.abs(level - cv2.pyrUp(smaller, dstsize=level.shape[::-1])).mean() + 0.1)

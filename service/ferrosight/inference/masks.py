@@ -45,13 +45,13 @@ def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_sc
     multiple_px, least_px = SIDE_MULTIPLE_PX * shrink, LEAST_SIDE_PX * shrink
 
     def at_all_scales(tile: Array) -> Array:
-        total = np.float32(0)
+        total: Array = np.zeros(1, np.float32)
         for scale in _SCALES:
             size_px = [max(least_px, round(side * scale / multiple_px) * multiple_px) for side in tile.shape[1::-1]]
             resized = cv2.resize(tile, size_px)
             both = _softmax(run(resized)) + _softmax(run(resized[:, ::-1]))[:, :, ::-1]
             total = total + np.stack([cv2.resize(chances, tile.shape[1::-1]) for chances in both])
-        return np.asarray(total)
+        return total
 
     rows, columns = working.shape[:2]
     below, right = (max(least_px - side, -side % multiple_px) for side in (rows, columns))

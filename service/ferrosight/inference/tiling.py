@@ -46,7 +46,8 @@ def run_tiled(
         _pyramids(starts, length_px, tiling.margin_px, stride_px)
         for starts, length_px in ((tops, height_px), (lefts, width_px))
     )
-    finished, band = [], np.empty(0, np.float32)
+    finished = []
+    band: Array = np.empty(0)
     for top, next_top, row_weight in zip(tops, [*tops[1:], image.shape[0]], row_weights, strict=True):
         for left, column_weight in zip(lefts, column_weights, strict=True):
             answer = run(image[top : top + height_px, left : left + width_px])

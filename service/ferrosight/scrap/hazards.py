@@ -21,10 +21,7 @@ def watched_classes(rules: HazardRules, classes: Sequence[str]) -> dict[Hazard, 
 
 def find_hazards(mask: Array, classes: Sequence[str], rules: HazardRules, mm_per_px: float | None) -> list[Sighting]:
     """Largest first, in the mask's own pixels."""
-    if mm_per_px:
-        least_px = rules.least_area_m2 * 1e6 / mm_per_px**2
-    else:
-        least_px = rules.least_area_pct / 100 * mask.size
+    least_px = rules.least_area_m2 * 1e6 / mm_per_px**2 if mm_per_px else rules.least_area_pct / 100 * mask.size
     found = []
     for kind, names in watched_classes(rules, classes).items():
         for name in names:

@@ -42,9 +42,9 @@ class Ledger(Record):
     verdict: Verdict
     rules: Rules
     model_grades: tuple[str, ...] = ()
-    decisions: list[Decision] = []
-    rulings: list[Ruling] = []  # what was sent for each decision, to know a retry
-    corrections: list[Correction] = []
+    decisions: tuple[Decision, ...] = ()
+    rulings: tuple[Ruling, ...] = ()  # what was sent for each decision, to know a retry
+    corrections: tuple[Correction, ...] = ()
 
     @property
     def status(self) -> LoadStatus:
@@ -67,11 +67,11 @@ class Ledger(Record):
             self.check_open()
         entries = before.model_copy(update=changes)
         _check_weights(entries)
-        corrections = self.corrections + [
+        corrections = self.corrections + tuple(
             Correction(time=now, field=name, before=getattr(before, name), after=value)
             for name, value in changes.items()
             if name not in _REGIONS and getattr(before, name) is not None
-        ]
+        )
         if len(corrections) > _MOST_CHANGES:
             raise Conflict(f"a load takes at most {_MOST_CHANGES} corrections")
         return self.model_copy(update={"entries": entries, "corrections": corrections})
@@ -101,7 +101,7 @@ class Ledger(Record):
             rejected=ruling.rejected,
             is_override=_departs(grade, deduction_pct, proposal),
         )
-        return self.model_copy(update={"decisions": [*self.decisions, decision], "rulings": [*self.rulings, ruling]})
+        return self.model_copy(update={"decisions": (*self.decisions, decision), "rulings": (*self.rulings, ruling)})
 
     def summary(self) -> LoadSummary:
         standing, net_kg = self._standing, self.entries.weight_kg
@@ -135,8 +135,8 @@ class Ledger(Record):
             **self.entries.model_dump(include={"gross_kg", "tare_kg", *_REGIONS}),
             grade_choices=self._choices(given_before),
             verdict=self.verdict,
-            decisions=self.decisions,
-            corrections=self.corrections,
+            decisions=list(self.decisions),
+            corrections=list(self.corrections),
             layer_list=list(layers),
         )
 

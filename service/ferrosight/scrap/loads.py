@@ -18,7 +18,8 @@ _BlankIsNone = BeforeValidator(lambda text: None if isinstance(text, str) and no
 _NumberIsText = BeforeValidator(lambda ticket: str(ticket) if type(ticket) is int else ticket)
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=ONE_LINE)]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
-_MaybeLine, _MaybeName = Annotated[_Line | None, _BlankIsNone], Annotated[Name | None, _BlankIsNone]
+_MaybeLine = Annotated[_Line | None, _BlankIsNone]
+_MaybeName = Annotated[Name | None, _BlankIsNone]
 _Kilograms = Annotated[float, Field(gt=0, le=1e7, strict=True)]
 
 

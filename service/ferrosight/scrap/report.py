@@ -76,4 +76,4 @@ def _rows(columns: list[list[object]], records: Sequence[Record], fields: Sequen
 def _cell(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
-    return " ".join(getattr(each, "kind", each) for each in value) if isinstance(value, list) else value
+    return " ".join(str(getattr(each, "kind", each)) for each in value) if isinstance(value, list) else value

@@ -24,7 +24,7 @@ def by_mass(area_pct: Shares | None, rules: Rules) -> Shares | None:
 def grade_by_limits(area_pct: Shares, rules: Rules) -> tuple[str | None, str]:
     """The grade, and the rule in words."""
     shares_pct, basis = by_mass(area_pct, rules) or area_pct, "mass" if rules.mass_factors else "area"
-    missed = []
+    missed: list[str] = []
     for grade in (grade for grade in rules.grades if grade.limits):
         if not (broken := [limit for limit in grade.limits if not limit.holds(shares_pct)]):
             met = ", ".join(limit.describe(shares_pct) for limit in grade.limits)

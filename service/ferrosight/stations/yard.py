@@ -107,7 +107,7 @@ class Yard:
     def region(self, bay: str, camera: str = MAIN_CAMERA) -> Polygon | None:
         """The open load's own."""
         load = self._bays[bay].open_load
-        return load and load.entries.region_of(camera)
+        return load.entries.region_of(camera) if load else None
 
     def classes(self) -> list[str]:
         return [name for bay in self._bays.values() if bay.setup.model for name in bay.setup.model.card.classes]

@@ -5,6 +5,7 @@ from threading import Event
 import cv2
 import numpy as np
 import pytest
+from ferrosight.errors import InputError
 from ferrosight.stations import knock, workers
 from support.peers import until
 from support.scenes import bed_picture, belt_frame, d50_mm, machinery_view, measure, picture, png
@@ -26,7 +27,7 @@ def test_an_upload_comes_out_everywhere(plant, model):
     first = client.get("/v1/stations/disc").json()
     assert (first["quality"], first["reason"], first["distribution"], first["age_s"]) == ("bad", "starting", None, None)
     assert "d50_mm" not in metrics(client, "disc")
-    assert client.get("/v1/stations/disc/overlay.jpg").status_code == 404
+    assert client.get("/v1/stations/disc/overlay.jpg").status_code == 204
 
     reading, expected_mm = post(client, picture()).json(), d50_mm(measure(model, picture()))
     assert (reading["quality"], reading["simulated"], reading["sequence"]) == ("good", False, first["sequence"] + 1)
@@ -164,6 +165,20 @@ def test_a_hung_worker_fails_liveness(plant, monkeypatch):
     until(lambda: client.get("/healthz").status_code == 503, 5)
     release.set()
     until(lambda: client.get("/healthz").status_code == 200, 5)
+
+
+def test_a_failed_gpu_gives_bad_quality_and_fails_liveness(plant):
+    client = plant(UPLOAD)
+    assert post(client, picture()).json()["quality"] == "good"
+    assert client.get("/v1/status").json()["stations"]["disc"]["provider"] == "CPUExecutionProvider"
+    client.plant.stations["disc"].setup.model.failure = "cuda:0 failed: it fell off the bus"
+    assert client.get("/v1/stations/disc").json()["reason"] == "device_failed"
+    assert (client.get("/healthz").status_code, "off the bus" in client.get("/readyz").text) == (503, True)
+
+
+def test_a_gpu_that_does_not_start_is_an_error(plant):
+    with pytest.raises(InputError, match="cuda:63 does not start"):
+        plant(UPLOAD + "device = 'cuda:63'")
 
 
 def test_openapi_describes_every_field_with_its_unit(plant):

@@ -3,8 +3,10 @@ from urllib.parse import unquote
 
 import pytest
 from ferrosight.config.loading import load_config
-from ferrosight.config.schema import Config, SourceKind, StationConfig
+from ferrosight.config.schema import Config, StationConfig
+from ferrosight.config.source import SourceKind
 from ferrosight.errors import InputError
+from ferrosight.scrap.rules import Rules
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,6 +42,23 @@ def load(tmp_path, text):
         ('[stations."../x"]\nsource = "upload"', ["letters, digits"]),
         (STATION + "[server]\ntimezone = 'Mars/Olympus'", ["server.timezone"]),
         ("", ["no station"]),
+        (STATION + "kind = 'slag'", ["stations.disc", "'pellets' or 'scrap'"]),
+        (STATION + "kind = 'Scrap'\nsieves_mm = [9]", ["stations.disc.sieves_mm: unknown key", "rules"]),
+        (STATION + "kind = 'scrap'\ncameras.b = { source = '.', fps = 1 }", ["stations.disc.cameras.b.fps", "max_fps"]),
+        (STATION + "device = 'gpu'", ["stations.disc.device", "cuda:N"]),
+        (STATION + "[server]\nhost = '0.0.0.0'", ["server.host", "read_token", "read_from"]),
+        (STATION + "[server]\nshifts = { a = 600 }", ["server.shifts", "06:00"]),
+        (STATION + "[server]\ntls_certificate = 'a'\ntls_key = 'a'", ["tls_certificate", "No such file"]),
+        (STATION + "[access]\nread_token = 'hunter2'", ["access", "16 to 256"]),
+        (STATION + f"[access]\nread_token = '{'a' * 16}'\nwrite_token = '{'a' * 16}'", ["must differ"]),
+        (STATION + "[access]\nread_from = ['192.0.2.7/24']", ["access.read_from", "192.0.2.0/24"]),
+        (STATION + "[redis]\nurl = 'redis://a'\ntls_ca = 'a'", ["rediss://"]),
+        (STATION + "[modbus]\nblocks.disk = 0", ["no station disk", "disc"]),
+        (STATION + "[modbus]\nblocks = {}", ["give disc its first register"]),
+        (STATION + "[modbus]\nblocks.disc = true", ["modbus.blocks.disc", "true or false"]),
+        (STATION + "[modbus]\nblocks = { disc = 0, b = 99 }", ["overlap", "100"]),
+        (STATION + "[modbus]\nhost = '0.0.0.0'\nblocks.disc = 0", ["modbus", "allow"]),
+        (STATION + "[opcua]\nport = 8000", ["port of their own"]),
     ],
 )
 def test_what_is_wrong_is_named_with_what_is_allowed(tmp_path, text, words):
@@ -71,6 +90,12 @@ def test_a_file_from_windows_with_other_letter_case(tmp_path):
     assert (config.server.data_dir, config.server.host) == (tmp_path / "ferrosight-data", "127.0.0.1")
 
 
+def test_a_station_has_the_servers_device_unless_it_names_its_own(tmp_path):
+    text = f"[server]\ndevice = 'CUDA:1'\n{STATION}[stations.bay]\nkind = 'scrap'\nsource = '.'\ndevice = 'cpu'"
+    assert [each.device for each in load(tmp_path, text).stations.values()] == ["cuda:1", "cpu"]
+    assert [each.device for each in load_config(tmp_path / "plant.toml", "cuda").stations.values()] == ["cuda", "cpu"]
+
+
 @given(st.text(st.characters(codec="utf-8"), min_size=1, max_size=9))
 def test_a_password_is_encoded_exactly_once(password):
     station = StationConfig(source="rtsp://camera/main", username="me", password=password)
@@ -96,5 +121,7 @@ def test_the_example_loads_and_the_manual_has_every_key(monkeypatch):
     monkeypatch.setenv("DISC_1_PASSWORD", "secret")
     assert len(load_config(ROOT / "deploy" / "example.toml").stations) > 1
     manual = (ROOT / "docs" / "configuration.md").read_text(encoding="utf-8")
-    keys = {key for section in Config.model_json_schema()["$defs"].values() for key in section.get("properties", ())}
+    sections, rules = Config.model_json_schema()["$defs"], Rules.model_json_schema()
+    of_rules = {"Rules", *rules["$defs"]}  # they are a file of their own, and have their own page
+    keys = {key for name in sections.keys() - of_rules for key in sections[name].get("properties", ())}
     assert [key for key in keys if f"{key}`" not in manual and f"{key}]`" not in manual] == []

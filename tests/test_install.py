@@ -1,6 +1,9 @@
 """What a new user does."""
 
+import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -8,10 +11,12 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from support.peers import free_port, is_listening, program, until
+from support.peers import Peer, free_port, is_listening, program, until
+from support.service import compose_files
 
 pytestmark = pytest.mark.long
 ROOT = Path(__file__).parents[1]
+CLEAN_ENV = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "VIRTUAL_ENV", "PYTHON"))}
 
 
 def test_make_demo_and_measure_in_a_fresh_copy(tmp_path):
@@ -22,8 +27,9 @@ def test_make_demo_and_measure_in_a_fresh_copy(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     port = free_port()
-    env = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "VIRTUAL_ENV", "PYTHON"))}
-    with subprocess.Popen(["make", "demo", f"PORT={port}"], cwd=tmp_path, env=env, start_new_session=True) as demo:
+    with subprocess.Popen(
+        ["make", "demo", f"PORT={port}"], cwd=tmp_path, env=CLEAN_ENV, start_new_session=True
+    ) as demo:
         try:
             until(lambda: is_listening(port) or demo.poll() is not None, 900)
             http = httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False)
@@ -33,6 +39,45 @@ def test_make_demo_and_measure_in_a_fresh_copy(tmp_path):
 
     readme = (ROOT / "README.md").read_text(encoding="utf-8").splitlines()
     (command,) = (line for line in readme if line.startswith(".venv/bin/ferrosight measure"))
-    assert "D50" in subprocess.check_output(command, shell=True, cwd=tmp_path, env=env, text=True)
+    assert "D50" in subprocess.check_output(command, shell=True, cwd=tmp_path, env=CLEAN_ENV, text=True)
     train = [".venv/bin/ferrosight", "train", "pellets", "--out", "a.onnx"]
     assert "pip install '.[train]'" in subprocess.run(train, cwd=tmp_path, capture_output=True, text=True).stderr
+
+
+def test_the_dockerfile_installs_starts_and_passes_its_health_check(tmp_path, cleanup, redis_server):
+    """Its own instructions, with a folder for the image's root. Only the apt-get step is left out."""
+    text = re.sub(r"(?<=[ \"=])/(?=src|opt|var/lib/ferrosight|etc)", f"{tmp_path}/", (ROOT / "Dockerfile").read_text())
+    stages = dict(re.findall(r"^FROM \S+ AS (\S+)\n(.*?)(?=^FROM |\Z)", text.replace("\\\n", ""), re.M | re.S))
+    env, seen = dict(CLEAN_ENV), {}
+    for word, rest in re.findall(r"^([A-Z]+) (.*)", stages["build"] + stages["runtime"], re.M):
+        seen[word] = rest
+        if word == "WORKDIR":
+            Path(rest).mkdir(parents=True)
+        elif word == "COPY":
+            *sources, target = rest.split()
+            for source in sources:
+                assert any(source.startswith(line[1:]) for line in (ROOT / ".dockerignore").read_text().split()[1:])
+                (shutil.copytree if (ROOT / source).is_dir() else shutil.copy)(ROOT / source, target)
+        elif word == "ENV":
+            env |= dict(pair.replace("$PATH", env["PATH"]).split("=") for pair in shlex.split(rest))
+        elif word == "RUN" and not rest.startswith("apt-get"):
+            subprocess.run(rest, shell=True, check=True, cwd=seen["WORKDIR"], env=env)
+    shutil.rmtree(tmp_path / "src")  # only the environment is copied into the image
+    assert not seen["USER"].startswith(("0", "root"))
+
+    container, port = Peer(), free_port()
+    cleanup.callback(container.kill)
+    compose_files(tmp_path, port, redis_server)
+    check = json.loads(seen["HEALTHCHECK"].partition("CMD ")[2])
+    assert subprocess.run(check, env=env, capture_output=True).returncode == 1
+    process = container.spawn(*json.loads(seen["ENTRYPOINT"]), *json.loads(seen["CMD"]), cwd=seen["WORKDIR"], env=env)
+    until(lambda: is_listening(port) or process.poll() is not None, 300)
+    assert subprocess.run(check, env=env).returncode == 0
+    token = (tmp_path / "secrets/read-token/value").read_text()
+    http = httpx2.Client(
+        base_url=f"http://127.0.0.1:{port}", headers={"authorization": f"Bearer {token}"}, trust_env=False
+    )
+    until(lambda: {each["quality"] for each in http.get("/v1/stations").json()} == {"good"}, 180)
+    assert all(http.get(path).is_success for path in ("/", "/v1/stations/disc-1/report.html"))
+    process.terminate()
+    assert process.wait(10) == 0

@@ -33,22 +33,29 @@ def pooled(connection, quality):
     st.lists(st.tuples(st.floats(0, 20_000), st.floats(5, 30), st.sampled_from(["good", "uncertain"])), max_size=60),
     st.lists(st.floats(0, 30_000), min_size=1, max_size=4),
 )
-def test_rolling_up_pools_histograms_and_keeps_qualities_apart(ticks, cutoffs_s):
+def test_each_frame_counts_once_at_every_interval_as_history_ages(ticks, cutoffs_s):
     with closing(sqlite3.connect(":memory:")) as connection:
         migrations.migrate(connection)
         for sequence, row in enumerate(ticks):
             history.add_tick(connection, tick(sequence, *row), "{}")
         before = {quality: pooled(connection, quality) for quality in ("good", "uncertain")}
         for cutoff_s in cutoffs_s:
-            history.roll_up(connection, cutoff_s, cutoff_s - 5000, -1)
+            history.forget_old(connection, cutoff_s, cutoff_s - 5000, -1)
         for quality, tally in before.items():
             assert pooled(connection, quality).number == pytest.approx(tally.number)
         for entry in history.entries(connection, "disc", -math.inf, math.inf):
-            assert entry.span_s > 0 or entry.time_s >= max(cutoffs_s)
-            assert entry.span_s != 60 or entry.time_s >= max(cutoffs_s) - 5000
+            assert entry.span_s > 0 or entry.time_s > max(cutoffs_s) - 60
+            assert entry.span_s != 60 or entry.time_s > max(cutoffs_s) - 5000 - 3600
+        for interval_s in (10, 60, 900, 7200):
+            found = history.intervals(connection, "disc", -math.inf, math.inf, interval_s)
+            assert sum((entry.tally for entry in found), Tally()).number == pytest.approx(before["good"].number)
+        parts = [
+            history.good_frames(connection, "disc", *period) for period in ((0, 5400), (5400, 6000), (6000, 21600))
+        ]
+        assert sum(entry.tally.count for part in parts for entry in part) == before["good"].count
 
 
-def test_the_service_rolls_up_and_deletes_by_itself(tmp_path, plant):
+def test_the_service_thins_out_and_deletes_by_itself(tmp_path, plant):
     database, day_s = Database(tmp_path / "ferrosight-data"), 86400
     with database.transaction(writing=True) as connection:
         for sequence, age_s in enumerate([40 * day_s, 5 * day_s, day_s / 2, 60]):

@@ -1,11 +1,15 @@
 """The service, as its own process or in this one."""
 
+import shutil
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Thread
 
 import httpx2
+import uvicorn
 from fastapi.testclient import TestClient
 from ferrosight.api.app import create_app
 from ferrosight.config.loading import load_config
@@ -50,6 +54,42 @@ def running_plant(folder, toml):
             yield client
     finally:
         plant.stop()
+
+
+@contextmanager
+def listening(app):
+    """The port on which this process serves the application."""
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := Thread(target=server.run, args=([listener],), daemon=True)).start()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            server.should_exit = True
+            thread.join(10)
+
+
+def compose_files(root, port, redis_server):
+    """What docker-compose.yml mounts, under `root`, and with free ports on loopback. Returns the configuration."""
+    deploy, folder = Path(__file__).parents[2] / "deploy", root / "etc/ferrosight"
+    secrets = [root / "secrets" / name for name in ("read-token", "write-token", "redis")]
+    for each in (folder, *secrets):
+        each.mkdir(parents=True)
+    subprocess.run([sys.executable, deploy / "docker/make_secrets.py", *secrets], check=True)
+    shutil.copy(deploy / "rules-european.toml", folder)
+    toml = (deploy / "docker/plant.toml").read_text()
+    for old, new in {
+        '"/': f'"{root}/',
+        "0.0.0.0": "127.0.0.1",
+        "[server]": f"[server]\nport = {port}",
+        "5020": str(free_port()),
+        "[opcua]": f"[opcua]\nport = {free_port()}",
+        "redis:6379": f"127.0.0.1:{redis_server.port}",
+    }.items():
+        toml = toml.replace(old, new)
+    redis_server.client.config_set("requirepass", (secrets[2] / "value").read_text())
+    (folder / "plant.toml").write_text(toml)
+    return folder / "plant.toml"
 
 
 class Service(Peer):

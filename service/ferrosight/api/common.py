@@ -1,11 +1,18 @@
 """What the routes share."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Depends, HTTPException, Path, Request, Response
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field
 
+from ferrosight.api.bodies import read_body as read_body
+from ferrosight.api.bodies import stream_body as stream_body
+from ferrosight.csv_text import csv_text
 from ferrosight.plant import Plant
+from ferrosight.stations.bay import Bay
 from ferrosight.stations.station import Station
 
 
@@ -30,24 +37,35 @@ async def _plant(request: Request) -> Plant:
 ThePlant = Annotated[Plant, Depends(_plant)]
 
 
-async def _station(plant: ThePlant, station_id: Annotated[str, Path(description="As in the configuration")]) -> Station:
-    if station_id not in plant.stations:
-        raise HTTPException(404, f"there is no such station; there are {', '.join(plant.stations)}")
-    return plant.stations[station_id]
+async def _any_station(
+    plant: ThePlant, station_id: Annotated[str, Path(description="As in the configuration")]
+) -> Station | Bay:
+    if station_id not in plant.all_stations:
+        raise HTTPException(404, f"there is no such station; there are {', '.join(plant.all_stations)}")
+    return plant.all_stations[station_id]
 
 
-TheStation = Annotated[Station, Depends(_station)]
+AnyStation = Annotated[Station | Bay, Depends(_any_station)]
 
 
-async def read_body(request: Request, limit_mb: int) -> bytes:
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise HTTPException(415, "send the file itself as the body, not a form: curl --data-binary @FILE")
-    too_large = HTTPException(413, f"the body is over the limit of {limit_mb} MB")
-    if int(request.headers.get("content-length", 0)) > limit_mb * 1e6:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit_mb * 1e6:
-            raise too_large
-    return bytes(body)
+async def _pellet_station(station: AnyStation) -> Station:
+    if not isinstance(station, Station):
+        raise HTTPException(404, "only a pellet station has this; a scrap bay's records are under /v1/loads")
+    return station
+
+
+TheStation = Annotated[Station, Depends(_pellet_station)]
+
+
+def download(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{quote(file_name, safe="")}"'}
+
+
+def csv_response(rows: Iterable[Iterable[object]], file_name: str) -> Response:
+    return Response(csv_text(rows), headers=download(file_name), media_type="text/csv")
+
+
+def html_response(text: str) -> HTMLResponse:
+    """For a report, which has no script and fetches nothing."""
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    return HTMLResponse(text, headers={"Content-Security-Policy": policy})

@@ -1,10 +1,11 @@
 """How the service itself is doing."""
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ferrosight.api.common import ThePlant, problems
+from ferrosight.api.guard import Access, access_of
 from ferrosight.outputs.metrics import exposition
 from ferrosight.plant import Status
 
@@ -31,14 +32,21 @@ async def status(plant: ThePlant) -> Status:
     return plant.status()
 
 
+@router.get("/v1/access")
+async def access(plant: ThePlant, request: Request) -> Access:
+    """What the token that was sent allows. It needs none itself."""
+    return access_of(request.scope, plant.config.access)
+
+
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(plant: ThePlant) -> Response:
     now = plant.status()
     service = {
+        "healthy": ("0 when only a restart helps", float(plant.illness is None)),
+        "history_waiting": ("Writes held in memory until the database takes them", now.history_waiting),
         "history_up": ("1 while history is being written", float(now.history_fault is None)),
         "history_lost_total": ("Writes given up because too many were waiting", now.history_lost),
     }
     if plant.config.redis:
         service["redis_up"] = ("1 while Redis is being written", now.redis_fault is None)
-    stations = [(station.read(), now.stations[name]) for name, station in plant.stations.items()]
-    return Response(exposition(stations, service), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(exposition(plant.all_stations.values(), service), media_type=CONTENT_TYPE_PLAIN_0_0_4)

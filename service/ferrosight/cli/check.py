@@ -29,27 +29,32 @@ def check(config: Annotated[Path, typer.Argument(metavar="CONFIG.toml")]) -> Non
 def _remarks(config: "Config") -> Iterator[tuple[str, "Remark"]]:
     import redis
 
+    from ferrosight.inference.card import PhasesCard
+    from ferrosight.inference.device import CPU
+    from ferrosight.inference.model import Model
     from ferrosight.outputs.redis_output import connect
     from ferrosight.stations.checkup import Remark, check_station
-    from ferrosight.stations.setup import tied_resolution
-    from ferrosight.storage.database import StorageError
 
     folder = config.server.data_dir
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        tied_px = {name: tied_resolution(folder, name, station) for name, station in config.stations.items()}
         yield "data folder", Remark(True, f"{folder} can be written")
-    except (OSError, StorageError) as error:
+    except OSError as error:
         yield "data folder", Remark(False, f"{error}. Set data_dir in [server] to a folder that this user may write.")
-        folder, tied_px = Path(tempfile.mkdtemp(prefix="ferrosight-")), {}
+        folder = Path(tempfile.mkdtemp(prefix="ferrosight-"))
     for name, station in config.stations.items():
-        yield from ((name, remark) for remark in check_station(name, station, tied_px.get(name), folder / "snapshots"))
+        yield from ((name, remark) for remark in check_station(name, station, folder))
+    for name, path in config.phases.models.items():
+        try:
+            yield name, Remark(True, f"model {Model(path, PhasesCard, device=CPU).name} loads")
+        except InputError as error:
+            yield name, Remark(False, str(error))
     if config.redis:
         try:
             connect(config.redis).ping()
             yield "Redis", Remark(True, "it answers")
-        except redis.RedisError as error:
+        except (redis.RedisError, OSError) as error:
             yield "Redis", Remark(False, f"{error} Check that it runs, and the url in [redis].")
 
 

@@ -1,9 +1,9 @@
 """`ferrosight serve` and `ferrosight demo`."""
 
+import gc
 import logging
 import os
 import signal
-import socket
 import sys
 import tempfile
 from pathlib import Path
@@ -11,36 +11,42 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from ferrosight.errors import InputError
+from ferrosight.errors import InputError, first_problem
 
 if TYPE_CHECKING:
     from ferrosight.config.schema import Config
 
-_DEMO_STATIONS = {
-    "disc-1": {"source": "simulator"},
-    "belt-1": {"source": "simulator", "simulator": {"bed": "sparse", "median_mm": 11, "speed_mm_s": 150, "seed": 1}},
-}
 _REQUEST_GRACE_S = 1
+_KEEP_ALIVE_S = 75  # longer than a PLC's or a proxy's pause between requests
 
 
-def serve(config: Annotated[Path, typer.Argument(metavar="CONFIG.toml")]) -> None:
+def serve(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG.toml")],
+    device: Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N, in place of server.device.")] = None,
+) -> None:
     """Run the service on the stations of a configuration file."""
     from ferrosight.config.loading import load_config
 
-    _run(load_config(config))
+    _run(load_config(config, device))
     _leave()
 
 
 def demo(
-    host: Annotated[str, typer.Option(help="Address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="Port to listen on.")] = 8000,
+    modbus_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Also serve Modbus TCP.")] = None,
+    opcua_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Also serve OPC UA, unsecured.")] = None,
 ) -> None:
-    """Run the service on simulated cameras. Nothing is kept afterwards."""
-    from ferrosight.config.schema import Config
+    """Run the service on simulated cameras, for this machine only. Nothing is kept afterwards."""
+    from pydantic import ValidationError
+
+    from ferrosight.config.demo import demo_config
 
     with tempfile.TemporaryDirectory(prefix="ferrosight-demo-") as folder:
-        server = {"host": host, "port": port, "data_dir": folder, "timezone": "UTC"}
-        _run(Config.model_validate({"server": server, "stations": _DEMO_STATIONS}))
+        try:
+            config = demo_config(Path(folder), port, modbus_port, opcua_port)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from None
+        _run(config)
     _leave()
 
 
@@ -48,8 +54,9 @@ def _run(config: "Config") -> None:
     import uvicorn
 
     from ferrosight.api.app import create_app
-    from ferrosight.api.guard import is_loopback
+    from ferrosight.config.network import in_url, is_loopback
     from ferrosight.faults import log
+    from ferrosight.outputs.server_thread import check_free
     from ferrosight.plant import Plant
     from ferrosight.storage.database import StorageError
 
@@ -57,36 +64,43 @@ def _run(config: "Config") -> None:
     log.setLevel(logging.INFO)
     # uvicorn raises the signal again once it has stopped. Both then end up here, and during start-up too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    host, port = config.server.host, config.server.port
+    server = config.server
     try:
         plant = Plant(config)
     except StorageError as error:
-        raise InputError(f"{config.server.data_dir}: {error}") from error
+        raise InputError(f"{server.data_dir}: {error}") from error
     try:
-        _check_free(host, port)
+        check_free("HTTP", server.host, server.port)
         log.info("loading; the very first start also compiles, for up to a minute")
         plant.start()
-        if not is_loopback(host):
-            log.warning("anyone who can reach %s can read, upload and change lab data: there is no login", host)
-        address, first = f"http://{f'[{host}]' if ':' in host else host}:{port}", next(iter(plant.stations))
-        log.info("readings: %s/v1/stations/%s", address, first)
-        log.info("picture:  %s/v1/stations/%s/overlay.jpg", address, first)
+        if not is_loopback(server.host) and not server.tls_certificate:
+            log.warning("tokens cross the network in the clear: set tls_certificate and tls_key in [server]")
+        address = f"http{'s' * bool(server.tls_certificate)}://{in_url(server.host)}:{server.port}"
+        log.info("page:     %s/", address)
+        log.info("readings: %s/v1/stations/%s", address, next(iter(plant.all_stations)))
         log.info("API:      %s/docs", address)
+        for each in plant.servers:
+            log.info("%-9s %s, port %d", f"{each.name}:", each.host, each.port)
         app = create_app(plant)
-        uvicorn.run(app, host=host, port=port, log_level="warning", timeout_graceful_shutdown=_REQUEST_GRACE_S)
+        gc.freeze()  # or each full collection stops every thread while it walks all that was imported
+        uvicorn.run(
+            app,
+            host=server.host,
+            port=server.port,
+            ssl_certfile=server.tls_certificate,
+            ssl_keyfile=server.tls_key,
+            proxy_headers=False,  # a header must not choose the address that read_from sees
+            server_header=False,
+            log_level="warning",
+            timeout_keep_alive=_KEEP_ALIVE_S,
+            timeout_graceful_shutdown=_REQUEST_GRACE_S,
+        )
     except KeyboardInterrupt:
         pass
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         plant.stop()
-
-
-def _check_free(host: str, port: int) -> None:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
 
 
 def _leave() -> NoReturn:

@@ -1,30 +1,30 @@
 """What the TOML file may say. Unknown keys are refused, and every value is described and bounded."""
 
-import os
-from enum import StrEnum
+import ssl
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
+    Discriminator,
     Field,
     PositiveInt,
     SecretStr,
     StringConstraints,
+    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from ferrosight.cameras import stream
-from ferrosight.cameras.gige import GigeSettings
 from ferrosight.cameras.simulated import SimulatorSettings
-from ferrosight.imaging.region import Polygon
+from ferrosight.config.bay import BayConfig
+from ferrosight.config.network import LOOPBACK, AccessConfig, Host, ModbusConfig, OpcuaConfig, Port, is_loopback
+from ferrosight.config.secret import secret_of
+from ferrosight.config.source import AnyCase, LocalPath, Section, SourceConfig, StationId, split_url
+from ferrosight.inference.device import AUTO, checked_device
 from ferrosight.pellets.alarms import AlarmLimits
 from ferrosight.pellets.distribution import Sieving
 from ferrosight.pellets.method import Method
@@ -32,119 +32,111 @@ from ferrosight.pellets.picture_quality import COARSEST_MM_PER_PX
 
 MOST_STATIONS = 64
 
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+Device = Annotated[str, AfterValidator(checked_device)]
+ShiftName = Annotated[str, StringConstraints(min_length=1, max_length=40)]
 
 
-LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
-AnyCase = BeforeValidator(_lower)
-# An id becomes part of URLs, Redis keys and folder names.
-StationId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-
-
-class SourceKind(StrEnum):
-    STREAM = "stream"
-    GIGE = "gige"
-    VIDEO = "video"
-    FOLDER = "folder"
-    SIMULATOR = "simulator"
-    UPLOAD = "upload"
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
-
-
-class ServerConfig(_Section):
-    host: str = Field("127.0.0.1", min_length=1, description="Address to listen on")
-    port: int = Field(8000, ge=1, le=65535, description="Port to listen on")
+class ServerConfig(Section):
+    host: Host = LOOPBACK
+    port: Port = 8000
     data_dir: LocalPath = Field(Path("ferrosight-data"), validate_default=True, description="History and evidence")
-    timezone: ZoneInfo | None = Field(None, description="The plant's, such as Europe/Stockholm, for the lab's times")
+    timezone: ZoneInfo | None = Field(None, description="The plant's, such as Europe/Stockholm, for lab and reports")
+    shifts: dict[ShiftName, time] = Field(
+        {"early": time(6), "late": time(14), "night": time(22)},
+        min_length=1,
+        max_length=12,
+        description="When each shift begins, in the plant's time; the first begins the day",
+    )
+    device: Device = Field(AUTO, description="Where models run: auto, cpu, cuda or cuda:N")
+    tls_certificate: LocalPath | None = Field(None, description="PEM file with the certificate and its chain")
+    tls_key: LocalPath | None = Field(None, description="PEM file with its private key, not encrypted")
+
+    @field_validator("shifts", mode="before")
+    @classmethod
+    def _are_clock_times(cls, shifts: Any) -> Any:
+        """pydantic would read 600 as ten minutes past midnight."""
+        if not isinstance(shifts, dict):
+            return shifts
+        try:
+            starts = {name: time.fromisoformat(str(start).strip().zfill(5)) for name, start in shifts.items()}
+            if any(start.second or start.microsecond or start.tzinfo for start in starts.values()):
+                raise ValueError
+        except ValueError:
+            raise ValueError('give each start in hours and minutes, such as early = "06:00"') from None
+        if len(set(starts.values())) < len(starts):
+            raise ValueError("two shifts begin at the same time")
+        return starts
+
+    @model_validator(mode="after")
+    def _has_both_tls_files(self) -> Self:
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            raise ValueError("TLS needs both tls_certificate and tls_key")
+        if self.tls_certificate:
+            try:
+                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.tls_certificate, self.tls_key, "")
+            except OSError as error:
+                cause = (
+                    "they must be a matching pair in PEM, with no password" if isinstance(error, ssl.SSLError) else ""
+                )
+                raise ValueError(f"tls_certificate and tls_key cannot be used: {cause or error.strerror}") from None
+        return self
 
 
-class StorageConfig(_Section):
-    ticks_h: float = Field(48, ge=1, le=8760, description="Seconds are pooled into minutes after this, h")
-    minutes_d: float = Field(180, ge=1, le=3650, description="Minutes are pooled into hours after this, days")
-    hours_d: float = Field(3650, ge=1, le=36500, description="Hours are deleted after this, days")
+class StorageConfig(Section):
+    ticks_h: float = Field(48, ge=1, le=8760, description="Seconds are kept this long, h")
+    minutes_d: float = Field(180, ge=1, le=3650, description="Minutes are kept this long, days")
+    hours_d: float = Field(3650, ge=1, le=36500, description="Hours are kept this long, days")
     evidence_mb: float = Field(500, ge=0, le=1e7, description="Disk for each station's kept frames, MB")
 
 
-class RedisConfig(_Section):
-    url: SecretStr = Field(description="redis://, rediss:// or unix://")
+class RedisConfig(Section):
+    url: SecretStr = Field(description="redis://, rediss:// for TLS, or unix://")
+    password: SecretStr | None = Field(None, description="Any characters, not encoded")
+    password_env: str | None = Field(None, description="Name of an environment variable that holds the password")
+    password_file: LocalPath | None = Field(None, description="A file that holds the password")
+    tls_ca: LocalPath | None = Field(None, description="PEM file of the authority behind the server's certificate")
+    tls_certificate: LocalPath | None = Field(None, description="PEM file, for a server that asks for a certificate")
+    tls_key: LocalPath | None = Field(None, description="PEM file with its private key, not encrypted")
     stream_length: int = Field(10_000, ge=10, le=10_000_000, description="Each stream keeps about this many readings")
 
     @field_validator("url")
     @classmethod
     def _is_redis(cls, url: SecretStr) -> SecretStr:
-        if _split_url(url.get_secret_value())[0] not in ("redis", "rediss", "unix"):
+        if split_url(url.get_secret_value())[0] not in ("redis", "rediss", "unix"):
             raise ValueError("it must begin with redis://, rediss:// or unix://")
         return url
 
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        secret_of(self, "password")
+        if (self.tls_ca or self.tls_certificate or self.tls_key) and not self.uses_tls:
+            raise ValueError("the tls keys need a url that begins with rediss://")
+        return self
 
-def _split_url(url: str) -> tuple[str, str]:
-    """Scheme and host. Python's own complaints would quote the URL, password and all."""
-    try:
-        parts = urlsplit(url)
-        _ = parts.port
-    except ValueError:
-        raise ValueError("it is not a valid URL; in a password, write # as %23 and / as %2F") from None
-    return parts.scheme, parts.hostname or ""
+    @property
+    def uses_tls(self) -> bool:
+        return split_url(self.url.get_secret_value())[0] == "rediss"
 
 
-class StationConfig(Sieving, _Section):
+class PhasesConfig(Section):
+    models: dict[StationId, LocalPath] = Field({}, description="Phase models that POST /v1/phases may use, by name")
+
+
+class StationConfig(Sieving, SourceConfig):
     kind: Annotated[Literal["pellets"], AnyCase] = Field("pellets", description="What the station measures")
-    source: str = Field(
-        min_length=1,
-        repr=False,
-        description="rtsp://…, http://…, gige://ADDRESS, a video, a folder, simulator or upload",
-    )
-    username: str | None = Field(None, description="For an RTSP or HTTP camera")
-    password: SecretStr | None = Field(None, description="Any characters, not encoded")
-    password_env: str | None = Field(None, description="Name of an environment variable that holds the password")
-    password_file: LocalPath | None = Field(None, description="A file that holds the password")
-    rtsp_transport: Annotated[Literal["tcp", "udp"], AnyCase] = Field("tcp", description="UDP loses packets under load")
     mm_per_px: float | None = Field(None, ge=0.01, le=COARSEST_MM_PER_PX, description="Scale at the bed's surface")
     resolution: tuple[PositiveInt, PositiveInt] | None = Field(
         None, description="Width and height that mm_per_px holds for, px; by default the first that is measured"
     )
     calibration: LocalPath | None = Field(None, description="A file from 'ferrosight calibrate', in place of mm_per_px")
-    region: Polygon | None = Field(None, description="Corners of the part to measure, as [x, y] in px")
     method: Annotated[Method, AnyCase] = Field(Method.STAR, description="star, watershed or hybrid")
     model: LocalPath | None = Field(None, description="An ONNX file, in place of the bundled one")
-    max_fps: float = Field(5, ge=0.01, le=200, description="Most frames to measure from a live source, 1/s")
+    device: Device = Field(AUTO, description="In place of the server's")
     window_s: float = Field(60, ge=1, le=86400, description="Frames are pooled over this time, s")
     min_pellets: int = Field(500, ge=1, le=10_000_000, description="Fewer different ones in the window is uncertain")
-    max_age_s: float | None = Field(None, gt=0, le=86400, description="An older result is not good, s")
-    hold_s: float = Field(10, ge=0, le=86400, description="It is uncertain for this much longer, and then bad, s")
     still_s: float | None = Field(None, gt=0, le=86400, description="Material that rests this long is bad, s")
     alarms: AlarmLimits = Field(AlarmLimits(), description="Limits of the process alarms")
-    gige: GigeSettings = Field(GigeSettings(), description="Settings of a GigE camera")
     simulator: SimulatorSettings = Field(SimulatorSettings(), description="Settings of the simulator")
-
-    @field_validator("source")
-    @classmethod
-    def _is_a_source(cls, source: str, info: ValidationInfo) -> str:
-        source = source.strip()
-        if source.lower() in (SourceKind.SIMULATOR, SourceKind.UPLOAD):
-            return source.lower()
-        scheme, is_url, rest = source.partition("://")
-        if not is_url:
-            path = _beside_the_file(Path(source), info)
-            if not path.exists():
-                raise ValueError(
-                    "no such video or folder; also allowed are rtsp://, http://, gige://, simulator, upload"
-                )
-            return str(path.absolute())
-        if scheme.lower() not in (*stream.SCHEMES, SourceKind.GIGE):
-            raise ValueError(f"a URL must begin with one of {', '.join(stream.SCHEMES)} or gige")
-        if not _split_url(f"{scheme}://{rest.rpartition('@')[2]}")[1]:
-            raise ValueError("the URL names no camera")
-        return f"{scheme.lower()}://{rest}"
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -152,51 +144,51 @@ class StationConfig(Sieving, _Section):
             raise ValueError("a calibration holds the scale and the resolution: leave out mm_per_px and resolution")
         if self.model and self.method is Method.WATERSHED:
             raise ValueError("the watershed method takes no model")
-        if sum(way is not None for way in (self.password, self.password_env, self.password_file)) > 1:
-            raise ValueError("give only one of password, password_env and password_file")
-        for section, kind in (("gige", SourceKind.GIGE), ("simulator", SourceKind.SIMULATOR)):
-            if section in self.model_fields_set and self.source_kind is not kind:
-                raise ValueError(f"the {section} settings do not apply to this source")
-        if len(self.login() or "") > stream.LONGEST_RTSP_LOGIN and self.source.startswith("rtsp"):
-            raise ValueError(f"username and password may take {stream.LONGEST_RTSP_LOGIN} characters, URL-encoded")
         return self
 
-    @property
-    def source_kind(self) -> SourceKind:
-        if self.source in (SourceKind.SIMULATOR, SourceKind.UPLOAD):
-            return SourceKind(self.source)
-        if "://" in self.source:
-            return SourceKind.GIGE if self.source.startswith("gige://") else SourceKind.STREAM
-        return SourceKind.FOLDER if Path(self.source).is_dir() else SourceKind.VIDEO
 
-    @property
-    def url_without_login(self) -> str:
-        scheme, _, rest = self.source.partition("://")
-        return f"{scheme}://{rest.rpartition('@')[2]}"
-
-    def login(self) -> str | None:
-        """Encoded for a URL. The separate keys win over a login in the source."""
-        url_username, _, url_password = self.source.partition("://")[2].rpartition("@")[0].partition(":")
-        username, password = self.username or unquote(url_username), self._own_password() or unquote(url_password)
-        if password and not username:
-            raise ValueError("a password needs a username")
-        return stream.encode_login(username, password) if username else None
-
-    def _own_password(self) -> str | None:
-        if self.password_env:
-            if self.password_env not in os.environ:
-                raise ValueError("password_env names a variable that is not set")
-            return os.environ[self.password_env]
-        if self.password_file:
-            try:
-                return self.password_file.read_text("utf-8-sig").rstrip("\r\n")
-            except (OSError, UnicodeError):
-                raise ValueError(f"password_file {self.password_file} cannot be read as UTF-8 text") from None
-        return self.password.get_secret_value() if self.password else None
+def kind_of(station: Any) -> str:
+    kind = station.get("kind", "pellets") if isinstance(station, dict) else getattr(station, "kind", "pellets")
+    return str(kind).strip().lower()
 
 
-class Config(_Section):
+AnyStationConfig = Annotated[
+    Annotated[StationConfig, Tag("pellets")] | Annotated[BayConfig, Tag("scrap")],
+    Discriminator(kind_of, custom_error_type="kind", custom_error_message="kind is 'pellets' or 'scrap'"),
+]
+
+
+class Config(Section):
     server: ServerConfig = Field(default_factory=dict, validate_default=True)
+    access: AccessConfig = AccessConfig()
     storage: StorageConfig = StorageConfig()
     redis: RedisConfig | None = None
-    stations: dict[StationId, StationConfig] = Field(min_length=1, max_length=MOST_STATIONS)
+    modbus: ModbusConfig | None = None
+    opcua: OpcuaConfig | None = None
+    phases: PhasesConfig = PhasesConfig()
+    stations: dict[StationId, AnyStationConfig] = Field(min_length=1, max_length=MOST_STATIONS)
+
+    @field_validator("stations")
+    @classmethod
+    def _inherit_device(cls, stations: dict[str, AnyStationConfig], info: ValidationInfo) -> dict[str, Any]:
+        default = {"device": info.data["server"].device} if "server" in info.data else {}
+        return {
+            name: station if "device" in station.model_fields_set else station.model_copy(update=default)
+            for name, station in stations.items()
+        }
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not is_loopback(self.server.host) and not (self.access.tokens[0] or self.access.read_from):
+            raise ValueError(
+                f"server.host: other machines can reach {self.server.host}, so set read_token and write_token in"
+                " [access], or list the addresses that may read in read_from"
+            )
+        if self.modbus and (unknown := self.modbus.blocks.keys() - self.stations.keys()):
+            raise ValueError(f"modbus.blocks: there is no station {min(unknown)}; there are {', '.join(self.stations)}")
+        if self.modbus and (missing := self.stations.keys() - self.modbus.blocks.keys()):
+            raise ValueError(f"modbus.blocks: give {min(missing)} its first register too")
+        ports = [section.port for section in (self.server, self.modbus, self.opcua) if section]
+        if len(set(ports)) < len(ports):
+            raise ValueError("server, modbus and opcua each need a port of their own")
+        return self

@@ -10,8 +10,10 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from ferrosight.config.schema import RedisConfig
+from ferrosight.config.secret import secret_of
 from ferrosight.faults import Fault
-from ferrosight.stations.reading import Reading
+from ferrosight.stations.bay import Bay
+from ferrosight.stations.reading import AnyReading
 from ferrosight.stations.station import Station
 from ferrosight.storage import history
 from ferrosight.storage.database import Database, StorageError
@@ -23,11 +25,15 @@ _IN_MEMORY, _BATCH = 300, 500
 
 def connect(config: RedisConfig) -> redis.Redis:
     """One quick try for each command: by default the client retries for nearly a minute."""
+    files = {"ssl_ca_certs": config.tls_ca, "ssl_certfile": config.tls_certificate, "ssl_keyfile": config.tls_key}
+    tls = {key: str(path) for key, path in files.items() if path}  # the server's certificate and name are checked
     client: redis.Redis = redis.Redis.from_url(
         config.url.get_secret_value(),
+        password=secret_of(config, "password"),
         socket_timeout=_TIMEOUT_S,
         socket_connect_timeout=_TIMEOUT_S,
         retry=Retry(NoBackoff(), 0),
+        **tls,
     )
     return client
 
@@ -35,10 +41,10 @@ def connect(config: RedisConfig) -> redis.Redis:
 class RedisOutput:
     """Has its own thread, so a dead or hung server holds up nothing else."""
 
-    def __init__(self, config: RedisConfig, stations: Mapping[str, Station], database: Database) -> None:
+    def __init__(self, config: RedisConfig, stations: Mapping[str, Station | Bay], database: Database) -> None:
         self._client, self._length = connect(config), config.stream_length
         self._stations, self._database = stations, database
-        self._recent = {name: deque[Reading](maxlen=_IN_MEMORY) for name in stations}
+        self._recent = {name: deque[AnyReading](maxlen=_IN_MEMORY) for name in stations}
         self._sent: dict[str, int] = {}  # the last sequence in each stream, while the connection holds
         self._wake, self._closing = Event(), Event()
         self._thread = Thread(target=self._run, name="redis", daemon=True)
@@ -54,7 +60,7 @@ class RedisOutput:
         self._wake.set()
         self._thread.join(timeout_s)
 
-    def _note(self, reading: Reading) -> None:
+    def _note(self, reading: AnyReading) -> None:
         self._recent[reading.station].append(reading)
         self._wake.set()
 
@@ -73,7 +79,7 @@ class RedisOutput:
                 self._client.close()
                 return
 
-    def _try(self, station: Station) -> str | None:
+    def _try(self, station: Station | Bay) -> str | None:
         try:
             self._send(station)
         except (redis.RedisError, OSError) as error:
@@ -82,7 +88,7 @@ class RedisOutput:
             return str(error)
         return None
 
-    def _send(self, station: Station) -> None:
+    def _send(self, station: Station | Bay) -> None:
         name, stream = station.name, f"ferrosight:{station.name}:readings"
         # A hung server runs what it was sent once it wakes. So the reading expires by the server's clock as it was
         # just now, and not three seconds after it is at last stored.
@@ -100,7 +106,7 @@ class RedisOutput:
             if len(unsent) == _BATCH:
                 self._wake.set()
 
-    def _last_in_stream(self, station: Station, stream: str) -> int:
+    def _last_in_stream(self, station: Station | Bay, stream: str) -> int:
         entries = cast(list[Any], self._client.xrevrange(stream, count=1))
         last = int(entries[0][1].get(b"sequence", 0)) if entries else 0
         last = 0 if last > station.publisher.sequence else last  # the data folder is new

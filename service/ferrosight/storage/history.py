@@ -1,18 +1,20 @@
-"""What the stations measured: ticks, and the minutes and hours that they are pooled into."""
+"""What the stations measured. Each tick is also added to its minute, quarter and hour, which outlive it."""
 
+import math
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Quality
 
-MINUTE_S, HOUR_S = 60, 3600
+MINUTE_S, QUARTER_S, HOUR_S = _SPANS_S = 60, 900, 3600
 # Readings are published before they are stored. After a crash the count resumes beyond any that were not.
 _SEQUENCE_RESERVE = 100_000
-_ROLL_UP_ROWS = 2000
+_FORGET_AT_ONCE = 2000  # rows, so that a long pause is made up for without blocking other writers
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Entry:
     simulated: bool
     setup: str
     tally: Tally | None
+    alarms: tuple[str, ...] = ()  # of a tick, on its way in
 
 
 def add_tick(connection: sqlite3.Connection, tick: Entry, reading_json: str) -> None:
@@ -36,6 +39,15 @@ def add_tick(connection: sqlite3.Connection, tick: Entry, reading_json: str) -> 
     blobs = (tick.tally and tick.tally.to_bytes(), zlib.compress(reading_json.encode()))
     connection.execute("INSERT INTO ticks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", head + blobs)
     save_sequence(connection, tick.station, tick.sequence + _SEQUENCE_RESERVE)
+    alarms = [(tick.station, _floor(tick.time_s, MINUTE_S), alarm) for alarm in tick.alarms]
+    connection.executemany("INSERT OR IGNORE INTO alarm_minutes VALUES (?, ?, ?)", alarms)
+    if tick.tally:
+        same = "station = ? AND time_s = ? AND span_s = ? AND quality = ? AND simulated = ? AND setup = ?"
+        for span_s in _SPANS_S:
+            key = (tick.station, _floor(tick.time_s, span_s), span_s, tick.quality, tick.simulated, tick.setup)
+            earlier = connection.execute(f"SELECT tally FROM sums WHERE {same}", key)
+            total = sum((Tally.from_bytes(stored) for (stored,) in earlier), tick.tally)
+            connection.execute("REPLACE INTO sums VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, total.to_bytes()))
 
 
 def last_sequence(connection: sqlite3.Connection, station: str) -> int:
@@ -61,17 +73,72 @@ def sequence_before_last(connection: sqlite3.Connection, station: str, count: in
     return int(row[0]) if row else 0
 
 
-def entries(connection: sqlite3.Connection, station: str, from_s: float, to_s: float, limit: int = -1) -> list[Entry]:
-    """The newest `limit` that begin in the period, oldest first."""
-    period = "station = :station AND time_s >= :from_s AND time_s < :to_s"
-    query = f"""
-        SELECT station, time_s, 0, sequence, quality, reason, simulated, setup, tally FROM ticks WHERE {period}
-        UNION ALL
-        SELECT station, time_s, span_s, NULL, quality, NULL, simulated, setup, tally FROM sums WHERE {period}
-        ORDER BY time_s DESC LIMIT :limit"""
-    rows = connection.execute(query, {"station": station, "from_s": from_s, "to_s": to_s, "limit": limit})
-    found = [Entry(*row[:6], bool(row[6]), row[7], row[8] and Tally.from_bytes(row[8])) for row in rows]  # type: ignore[call-arg]
-    return sorted(found, key=lambda entry: (entry.time_s, entry.sequence or 0))
+def entries(
+    connection: sqlite3.Connection,
+    station: str,
+    from_s: float,
+    to_s: float,
+    finest_s: int = 0,
+    newest_first: bool = False,
+) -> Iterator[Entry]:
+    """Those that begin in the period, each frame once: as ticks or sums of `finest_s`, or else as fine as is kept."""
+    pieces = []
+    for span_s, coarser_s in {0: [(0, MINUTE_S), (MINUTE_S, HOUR_S)], HOUR_S: []}.get(finest_s, [(finest_s, HOUR_S)]):
+        kept_from_s = min(to_s, _floor(_oldest_s(connection, station, span_s), coarser_s))
+        pieces.append((span_s, max(from_s, kept_from_s), to_s))
+        to_s = kept_from_s
+    pieces.append((HOUR_S, from_s, to_s))
+    for span_s, start_s, end_s in pieces if newest_first else reversed(pieces):
+        columns = "span_s, NULL, quality, NULL" if span_s else "0, sequence, quality, reason"
+        keys = ("time_s", "quality", "setup") if span_s else ("time_s", "sequence")
+        query = f"""
+            SELECT station, time_s, {columns}, simulated, setup, tally FROM {_rows_of(span_s)}
+            AND time_s >= ? AND time_s < ? ORDER BY {", ".join(key + " DESC" * newest_first for key in keys)}"""
+        for *head, simulated, setup, stored in connection.execute(query, (station, start_s, end_s)):
+            yield Entry(*head, bool(simulated), setup, stored and Tally.from_bytes(stored))  # type: ignore[call-arg, arg-type]
+
+
+def intervals(
+    connection: sqlite3.Connection,
+    station: str,
+    from_s: float,
+    to_s: float,
+    interval_s: int,
+    newest_first: bool = False,
+) -> Iterator[Entry]:
+    """The good frames of each whole interval that touches the period, by set-up. It must nest with the sums."""
+
+    def interval_of(entry: Entry) -> tuple[float, int]:
+        span_s = max(interval_s, entry.span_s)
+        return _floor(entry.time_s, span_s), span_s
+
+    finest_s = max((span_s for span_s in _SPANS_S if interval_s % span_s == 0), default=0)
+    parts = entries(connection, station, _floor(from_s, interval_s), _ceil(to_s, interval_s), finest_s, newest_first)
+    for (time_s, span_s), within in groupby(parts, interval_of):
+        for entry in sorted(_good_by_setup(within), key=lambda entry: entry.setup, reverse=newest_first):
+            yield replace(entry, time_s=time_s, span_s=span_s, sequence=None)
+
+
+def good_frames(connection: sqlite3.Connection, station: str, from_s: float, to_s: float) -> list[Entry]:
+    """One sum for each set-up, for a period of whole minutes. Where only hours are left, one counts where it begins."""
+    first_s = min(_ceil(from_s, HOUR_S), to_s)
+    last_s = max(_floor(to_s, HOUR_S), first_s)
+    pieces = ((from_s, first_s, MINUTE_S), (first_s, last_s, HOUR_S), (last_s, to_s, MINUTE_S))
+    return _good_by_setup(entry for piece in pieces for entry in entries(connection, station, *piece))
+
+
+def good_minutes(connection: sqlite3.Connection, station: str, from_s: float, to_s: float) -> int | None:
+    """How many hold a good frame. None when some of the period is kept as hours only."""
+    query = f"SELECT count(DISTINCT time_s) FROM {_rows_of(MINUTE_S)} AND time_s >= ? AND time_s < ? AND quality = ?"
+    oldest = next(entries(connection, station, _floor(from_s, HOUR_S), to_s, MINUTE_S), None)
+    if oldest and oldest.span_s == HOUR_S:
+        return None
+    return int(connection.execute(query, (station, from_s, to_s, Quality.GOOD)).fetchone()[0])
+
+
+def alarm_minutes(connection: sqlite3.Connection, station: str, from_s: float, to_s: float) -> dict[str, int]:
+    query = "SELECT alarm, count(*) FROM alarm_minutes WHERE station = ? AND time_s >= ? AND time_s < ? GROUP BY alarm"
+    return dict(connection.execute(query, (station, from_s, to_s)).fetchall())
 
 
 def good_tallies(connection: sqlite3.Connection, station: str, from_s: float, to_s: float) -> dict[str, Tally]:
@@ -84,37 +151,51 @@ def good_tallies(connection: sqlite3.Connection, station: str, from_s: float, to
     return by_setup
 
 
-def roll_up(
+def forget_old(
     connection: sqlite3.Connection, ticks_before_s: float, minutes_before_s: float, hours_before_s: float
 ) -> bool:
-    """Pool one batch of what has aged, and say whether more may be waiting."""
-    columns, more = "rowid, station, time_s, quality, simulated, setup, tally", False
-    stations = [station for (station,) in connection.execute("SELECT station FROM sequences")]
-    for table, condition, parameters, span_s in (
-        *(("ticks", "station = ? AND time_s < ?", (station, ticks_before_s), MINUTE_S) for station in stations),
-        ("sums", "span_s = ? AND time_s < ?", (MINUTE_S, minutes_before_s), HOUR_S),
-    ):
-        query = f"SELECT {columns} FROM {table} WHERE {condition} LIMIT {_ROLL_UP_ROWS}"
-        rows = connection.execute(query, parameters).fetchall()
-        connection.executemany(f"DELETE FROM {table} WHERE rowid = ?", [row[:1] for row in rows])
-        _add_sums(connection, (row[1:] for row in rows), span_s)
-        if more := len(rows) == _ROLL_UP_ROWS:
-            break
-    connection.execute("DELETE FROM sums WHERE span_s = ? AND time_s < ?", (HOUR_S, hours_before_s))
-    return more
+    """Delete one batch of what has aged, and say whether more may be waiting."""
+    # Only whole minutes of ticks and whole hours of minutes go, and never before what they were summed from.
+    ticks_before_s = _floor(ticks_before_s, MINUTE_S)
+    minutes_before_s = _floor(min(minutes_before_s, ticks_before_s), HOUR_S)
+    hours_before_s = min(hours_before_s, minutes_before_s)
+    limits_s = {0: ticks_before_s, MINUTE_S: minutes_before_s, QUARTER_S: minutes_before_s, HOUR_S: hours_before_s}
+    for (station,) in connection.execute("SELECT station FROM sequences").fetchall():
+        for span_s, before_s in limits_s.items():
+            query = f"SELECT time_s FROM {_rows_of(span_s)} ORDER BY time_s LIMIT 1 OFFSET {_FORGET_AT_ONCE}"
+            (batch_end_s,) = connection.execute(query, (station,)).fetchone() or (math.inf,)
+            until_s = min(before_s, _floor(batch_end_s, HOUR_S) + HOUR_S)
+            connection.execute(f"DELETE FROM {_rows_of(span_s)} AND time_s < ?", (station, until_s))
+            if until_s < before_s:
+                return True
+        connection.execute("DELETE FROM alarm_minutes WHERE station = ? AND time_s < ?", (station, hours_before_s))
+    return False
 
 
-def _add_sums(
-    connection: sqlite3.Connection, rows: Iterable[tuple[str, float, str, int, str, bytes]], span_s: int
-) -> None:
-    sums: dict[tuple[str, float, int, str, int, str], Tally] = defaultdict(Tally)
-    for station, time_s, quality, simulated, setup, stored in rows:
-        if stored:
-            sums[station, time_s // span_s * span_s, span_s, quality, simulated, setup] += Tally.from_bytes(stored)
-    same = "station = ? AND time_s = ? AND span_s = ? AND quality = ? AND simulated = ? AND setup = ?"
-    for key, tally in sums.items():
-        earlier = (Tally.from_bytes(row[0]) for row in connection.execute(f"SELECT tally FROM sums WHERE {same}", key))
-        connection.execute("REPLACE INTO sums VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, sum(earlier, tally).to_bytes()))
+def _rows_of(span_s: int) -> str:
+    return f"sums WHERE station = ? AND span_s = {span_s}" if span_s else "ticks WHERE station = ?"
+
+
+def _oldest_s(connection: sqlite3.Connection, station: str, span_s: int) -> float:
+    (oldest_s,) = connection.execute(f"SELECT min(time_s) FROM {_rows_of(span_s)}", (station,)).fetchone()
+    return math.inf if oldest_s is None else float(oldest_s)
+
+
+def _good_by_setup(parts: Iterable[Entry]) -> list[Entry]:
+    sums: dict[str, Entry] = {}
+    for part in parts:
+        if part.tally and part.quality == Quality.GOOD:
+            earlier = sums[part.setup].tally if part.setup in sums else None
+            sums[part.setup] = replace(part, tally=part.tally + earlier) if earlier else part
+    return list(sums.values())
+
+
+def _floor(time_s: float, span_s: int) -> float:
+    return time_s // span_s * span_s if math.isfinite(time_s) else time_s
+
+
+def _ceil(time_s: float, span_s: int) -> float:
+    return -_floor(-time_s, span_s)
 
 
 def measured_files(connection: sqlite3.Connection, station: str) -> set[str]:

@@ -15,7 +15,7 @@ Write = Callable[[sqlite3.Connection], None]
 
 MOST_WAITING = 20_000  # about 300 MB of ticks, and five hours of one station
 _BATCH = 500
-_RETRY_S, _ROLL_UP_EVERY_S = 0.5, 60.0
+_RETRY_S, _TIDY_EVERY_S = 0.5, 60.0
 
 
 @dataclass(frozen=True)
@@ -52,26 +52,27 @@ class Writer:
     def close(self, timeout_s: float) -> None:
         self._closing.set()
         self._wake.set()
-        self._thread.join(timeout_s)
+        if self._thread.is_alive():
+            self._thread.join(timeout_s)
         if self._waiting:
             log.error("history: %d writes could not be stored before stopping", len(self._waiting))
 
     def _run(self) -> None:
-        roll_up_at_s = 0.0
+        tidy_at_s = 0.0
         while self._waiting or not self._closing.is_set():
             self._wake.clear()
             try:
                 if self._waiting:
                     self._write_batch()
-                if time.monotonic() >= roll_up_at_s and not self._closing.is_set():
-                    roll_up_at_s = time.monotonic() + _ROLL_UP_EVERY_S
-                    roll_up_at_s = 0 if self._roll_up() else roll_up_at_s
+                if time.monotonic() >= tidy_at_s and not self._closing.is_set():
+                    tidy_at_s = time.monotonic() + _TIDY_EVERY_S
+                    tidy_at_s = 0 if self._forget_old() else tidy_at_s
             except Exception as error:  # whatever it is, the writes stay in line
                 self.fault.report(str(error) if isinstance(error, StorageError) else repr(error))
                 time.sleep(_RETRY_S)
                 continue
             if not self._waiting and not self._closing.is_set():
-                self._wake.wait(roll_up_at_s - time.monotonic())
+                self._wake.wait(tidy_at_s - time.monotonic())
 
     def _write_batch(self) -> None:
         count = min(len(self._waiting), _BATCH)
@@ -82,7 +83,7 @@ class Writer:
             self._waiting.popleft()
         self.fault.clear()
 
-    def _roll_up(self) -> bool:
+    def _forget_old(self) -> bool:
         now_s, keep = time.time(), self._retention
         with self._database.transaction(writing=True) as connection:
-            return history.roll_up(connection, now_s - keep.ticks_s, now_s - keep.minutes_s, now_s - keep.hours_s)
+            return history.forget_old(connection, now_s - keep.ticks_s, now_s - keep.minutes_s, now_s - keep.hours_s)

@@ -18,7 +18,7 @@ from ferrosight.simulation.scrap.crane import unloading
 from ferrosight.simulation.scrap.loads import random_cargo, simulate_load
 
 MARKS = Path(__file__).with_name("wagon-frame-marks.csv")
-SEEDS, FPS, SETTINGS = range(1000, 1040), 2, SelectionSettings()  # the limits were set on seeds 0 to 11
+SEEDS, FPS, SETTINGS = range(2000, 2040), 2, SelectionSettings()  # the limits were set on seeds 0 to 55
 
 
 def real_frames(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import av
 import cv2
 import ferrosight_models
 import numpy as np
@@ -245,3 +246,18 @@ def test_the_simulated_bay_opens_rates_and_closes_its_own_loads(plant):
     first = client.get("/v1/loads/1").json()
     assert (first["simulated"], first["status"] != "open", first["net_kg"] > 0) == (True, True, True)
     assert first["rated_layers"] == first["layers"] >= 2
+
+
+@pytest.mark.long
+def test_an_h264_recording_gives_one_layer_for_each_lift(plant, tmp_path):
+    with av.open(str(tmp_path / "bay.mkv"), "w") as container:
+        video = container.add_stream("libx264", 5, {"crf": "26", "preset": "veryfast", "g": "5"})
+        video.codec_context.width, video.codec_context.height = layer(0).shape[1::-1]
+        for shot in unloading(load(), 5, lift_s=8):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(shot.picture, "rgb24")))
+        container.mux(video.encode(None))
+    client = plant("[stations.bay]\nkind = 'scrap'\nsource = 'bay.mkv'")
+    until(lambda: client.plant.status().stations["bay"].camera == "ended", 90)
+    yard = client.plant.yard
+    taken = [yard.pictures.read(each.id) for each in yard.unassigned("bay")]
+    assert [min(range(3), key=lambda number: cv2.norm(picture, layer(number))) for picture in taken] == [0, 1, 2]

@@ -35,7 +35,9 @@ class SimulatedCamera:
     def frames(self, stop: Event) -> Frames:
         bed = Bed(Material(median_mm=self.settings.median_mm), layers=_LAYERS[self.settings.bed])
         belt = Belt(bed, SIZE_PX, self.mm_per_px, self.settings.seed)
-        began_s = due_s = time.monotonic()
+        # Travel is counted in frames: by the clock, one slow drawing would skip to another that is not ready either.
+        due_s, travel_mm = time.monotonic(), 0.0
         while not stop.wait(due_s - time.monotonic()):
-            yield Frame(belt.picture_at((time.monotonic() - began_s) * self.settings.speed_mm_s).view)
+            yield Frame(belt.picture_at(travel_mm).view)
+            travel_mm += self.settings.speed_mm_s / self.fps
             due_s = max(due_s + 1 / self.fps, time.monotonic())

@@ -1,6 +1,7 @@
 """Where a station's frames come from, and what the other sections share."""
 
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -103,14 +104,15 @@ class SourceConfig(Section):
     @model_validator(mode="after")
     def _fits_the_source(self) -> Self:
         for section, kind in (("gige", SourceKind.GIGE), ("simulator", SourceKind.SIMULATOR)):
-            if section in self.model_fields_set and self.source_kind is not kind:
+            if self.source_kind is not kind and section in self.model_fields_set:
                 raise ValueError(f"the {section} settings do not apply to this source")
         if len(self.login() or "") > stream.LONGEST_RTSP_LOGIN and self.source.startswith("rtsp"):
             raise ValueError(f"username and password may take {stream.LONGEST_RTSP_LOGIN} characters, URL-encoded")
         return self
 
-    @property
+    @cached_property
     def source_kind(self) -> SourceKind:
+        """Found once: a folder is still a folder while its share is away."""
         if self.source in (SourceKind.SIMULATOR, SourceKind.UPLOAD):
             return SourceKind(self.source)
         if "://" in self.source:

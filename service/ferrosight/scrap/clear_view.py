@@ -18,7 +18,7 @@ _TOE = 16  # added before the logarithm, so that noise in the shadows is no text
 _PATCH_PX = (7, 7)
 _CARGO_SLOPE, _RIB_SLOPE = 0.02, 0.03  # of log brightness, per px
 _MAGNET_WIDTH, _BESIDE = 0.16, 1.6  # at least, of the picture's longer side; and where its surroundings are, in widths
-_WARM, _LEAST_WARM_SHARE, _LEAST_RIBBED_SHARE = 4, 0.7, 0.15
+_WARM, _LEAST_WARM_SHARE, _LEAST_RIBBED_SHARE = 4, 0.8, 0.15
 _FINE_PX, _COARSE_PX = 1, 4
 
 

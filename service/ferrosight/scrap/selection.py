@@ -65,9 +65,10 @@ class Selection:
             return glance.blindness
         detail, within = _detail(glance), glance.within[::2, ::2]
         # Against the first frame of the rest, not the one before, so that a crawl adds up.
-        if not self._resting or _changed_pct(self._resting[1], detail, within) >= settings.least_change_pct / 2:
-            self._resting = (taken_s, detail)
-        if taken_s - self._resting[0] < settings.still_s:
+        resting = self._resting
+        if not resting or _changed_pct(resting[1], detail, within) >= settings.least_change_pct / 2:
+            self._resting = resting = (taken_s, detail)
+        if taken_s - resting[0] < settings.still_s:
             return Skip.MOVING
         if any(_is_repeat(layer, detail, within, settings.least_change_pct) for layer in self._taken[::-1]):
             return Skip.REPEAT

@@ -60,6 +60,7 @@ class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
     def __init__(self, name: str, site: Site) -> None:
         self.name, self._site, self.viewer = name, site, Viewer()
         self._analysis_fault = Fault(f"{name} analysis")
+        self._measured_files: dict[str, set[str]] = {}  # by camera, and shared with it
         self._analysing = Lock()  # held over a frame, so that none is measured by one set-up and named by another
         with site.database.transaction() as connection:
             self._changes = settings.latest(connection, name)
@@ -149,7 +150,7 @@ class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
 
     def check_unlocked(self, key: Key, camera: str = MAIN_CAMERA) -> None:
         view = self.setup.views[camera]
-        if {Key.SCALE: view.scale, Key.REGION: view.region, Key.MODEL: self.setup.model_setting}[key].locked:
+        if (view.scale if key is Key.SCALE else view.region if key is Key.REGION else self.setup.model_setting).locked:
             raise Conflict(f"the configuration file sets the {key}: change it there, or leave it out and restart")
 
     def change(self, key: Key, value: object, camera: str = MAIN_CAMERA) -> None:
@@ -221,7 +222,7 @@ class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
     def _real_camera(self, camera: str, source: SourceConfig) -> Camera | None:
         owner, site = self._label(camera), self._site
         with site.database.transaction() as connection:
-            files = history.measured_files(connection, owner)
+            self._measured_files[camera] = files = history.measured_files(connection, owner)
 
         def forget(keys: set[str]) -> None:
             site.writer.put(partial(history.forget_files, station=owner, keys=keys))

@@ -74,7 +74,8 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
             except InputError:  # deleted for its age
                 return last
             self._shown_layer = (summary.last_layer_id, Seen[Outcome](taken_s, picture, None))
-        return self._shown_layer[1]
+        layer = self._shown_layer[1]
+        return last if last and last.taken_s > layer.taken_s else layer  # one that was refused
 
     def signs(self, camera: str) -> list[Sign]:
         seen = self.shown(camera)
@@ -124,10 +125,15 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         """An upload, a file or a triggered frame: someone chose it, so it is a layer."""
         picture, view = frame.load(), self.setup.views[camera]
         fits = view.fits(picture, self.region_px(camera))
-        self.feeds[camera].note(frame, picture, None if fits else Reason.WRONG_RESOLUTION)
+        self.feeds[camera].note(frame, picture, None if fits or self.takes_uploads else Reason.WRONG_RESOLUTION)
         if not fits:
             raise InputError(Reason.WRONG_RESOLUTION.advice)
-        self._record(camera, picture)
+        try:
+            self._record(camera, picture)
+        except StorageError:
+            if frame.file_key:  # the next scan finds it again
+                self._measured_files[camera].discard(frame.file_key)
+            raise
         if frame.file_key:
             self._site.writer.put(partial(history.remember_file, station=self._label(camera), key=frame.file_key))
         return self.read()

@@ -66,7 +66,7 @@ class Feed(Generic[_Result, _Answer]):
         self.supervisor = Supervisor(name, camera, self._deliver, self.fault) if camera else None
         self.last: Seen[_Result] | None = None
         self.measured = 0
-        self._is_live, self._due_s, self._dropped_s = config.is_live, 0.0, -math.inf
+        self._due_s, self._dropped_s = 0.0, -math.inf
 
     def note(self, frame: Frame, picture: Array, result: _Result) -> None:
         self.last, self.measured = Seen(frame.taken_s, picture, result), self.measured + 1
@@ -76,7 +76,7 @@ class Feed(Generic[_Result, _Answer]):
         return time.monotonic() - self._dropped_s < _OVERLOAD_MEMORY_S
 
     def _deliver(self, frame: Frame) -> None:
-        if not self._is_live:
+        if not self.config.is_live:
             self.inbox.queue(frame).exception()  # waits; a failure has been reported
             return
         now_s, period_s, dropped = time.monotonic(), 1 / self.config.max_fps, self.inbox.dropped

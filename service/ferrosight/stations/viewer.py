@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from ferrosight.stations.feed import Seen
 
 WIDTHS_PX = (320, 640, 960, 1280, 1920)  # few, so that viewers share their pictures
 _REDRAW_AFTER_S = 0.9  # just under the second at which pages ask
-_BY_SIZE: Legend = (("undersize", (60, 170, 255)), ("on size", (235, 235, 235)), ("oversize", (255, 150, 30)))
+BY_SIZE: Legend = (("undersize", (0, 200, 255)), ("on size", (235, 235, 235)), ("oversize", (255, 60, 220)))
 
 
 class Colour(StrEnum):
@@ -64,7 +65,7 @@ class Viewer:
 
 
 def draw(
-    seen: Seen[object],
+    seen: Seen[Any],
     style: Style,
     caption: str | None,
     region_px: Polygon | None,
@@ -80,7 +81,7 @@ def draw(
             found = replace(seen.result, outlines=seen.result.outlines.moved(zoom), lobes=lobes)
         if on_size_mm and style.colour is Colour.SIZE:
             band = np.digitize(found.diameter_mm * found.outlines.solidity, on_size_mm)  # the size that is tallied
-            found, legend = replace(found, pellet_class=band, lobes=found.lobes[:0]), _BY_SIZE
+            found, legend = replace(found, pellet_class=band, lobes=found.lobes[:0]), BY_SIZE
         corners_px = tuple((x * zoom[0], y * zoom[1]) for x, y in region_px or ())
         picture = draw_overlay(picture, found, caption, corners_px, legend)
     return Drawn(encode_jpeg(picture), seen.size_px, seen.taken_s)

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ferrosight.cli.console import complain, numbers_in, points_in, positive, progress_bar
+from ferrosight.cli.console import complain, numbers_in, positive, progress_bar
 from ferrosight.errors import InputError, first_problem
 from ferrosight.pellets.method import Method
 
 if TYPE_CHECKING:
     from ferrosight.pellets.analyser import Analyser
     from ferrosight.pellets.distribution import Sieving
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
 def measure(
@@ -36,12 +38,15 @@ def measure(
 
     from ferrosight.cli import reports
     from ferrosight.cli.inputs import Failure, list_files, read_all
+    from ferrosight.cli.options import check_destinations
     from ferrosight.cli.summary import Summary
 
     sieving = _sieving(sieves_mm, on_size_mm)
     analyser = _analyser(mm_per_px, calibration, method, model, region)
     files, failed = list_files(inputs), False
-    reports.check_destinations(csv, plot, [*inputs, *(path for path in (calibration, model) if path)])
+    if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"{plot}: a plot's name must end in {', '.join(_PLOT_SUFFIXES)}")
+    check_destinations([csv], [*inputs, calibration, model], [plot])
     summary = Summary(analyser, sieving) if plot or not as_json else None
     with ExitStack() as outputs, progress_bar() as bar:
         writers: list[reports.Write] = [reports.print_json] if as_json else []
@@ -82,15 +87,9 @@ def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> "Sieving":
 def _analyser(
     mm_per_px: float | None, calibration: Path | None, method: Method, model: Path | None, region: str | None
 ) -> "Analyser":
-    from pydantic import TypeAdapter, ValidationError
-
+    from ferrosight.cli.options import region_in
     from ferrosight.imaging.calibration import Calibration
-    from ferrosight.imaging.region import Polygon
     from ferrosight.pellets.analyser import Analyser, model_for
 
-    try:
-        region_px = TypeAdapter(Polygon).validate_python(points_in(region, "--region")) if region else None
-    except ValidationError as error:
-        raise InputError(f"--region: {first_problem(error)}") from error
     scale = Calibration.load(calibration) if calibration else Calibration(mm_per_px=mm_per_px or 0)
-    return Analyser(scale, model_for(method, model), method, region_px)
+    return Analyser(scale, model_for(method, model), method, region_in(region))

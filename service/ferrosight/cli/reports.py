@@ -11,15 +11,13 @@ from typing import Any, Self
 
 from ferrosight.cli.console import printable
 from ferrosight.cli.inputs import OVERLAY_SUFFIX, Item
-from ferrosight.errors import InputError
-from ferrosight.imaging.pictures import encode_jpeg, is_picture
+from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.imaging.region import Polygon
 from ferrosight.pellet_classes import CLASS_NAMES
 from ferrosight.pellets.analyser import Analyser, Measurement
 from ferrosight.pellets.distribution import Distribution, Sieving, distribution_of
 from ferrosight.pellets.drawing import draw_overlay
 
-PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _FIGURES = ("count", "d10_mm", "d50_mm", "d90_mm", "mean_diameter_mm", "undersize_pct", "on_size_pct", "oversize_pct")
 
 
@@ -37,19 +35,6 @@ class Result:
 
 
 Write = Callable[[Result], None]
-
-
-def check_destinations(csv_path: Path | None, plot: Path | None, inputs: list[Path]) -> None:
-    """Before any work. `--csv *.jpg` is an easy slip, and must not cost a picture."""
-    if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
-        raise InputError(f"{plot}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}")
-    for path in filter(None, (csv_path, plot)):
-        if not path.absolute().parent.is_dir():
-            raise InputError(f"{path}: its folder does not exist")
-        if path.is_file() and any(other.exists() and path.samefile(other) for other in inputs):
-            raise InputError(f"{path}: it is an input, and would be overwritten")
-    if csv_path and csv_path.is_file() and is_picture(csv_path):
-        raise InputError(f"{csv_path}: it is a picture, and would be overwritten")
 
 
 def print_json(result: Result) -> None:

@@ -20,11 +20,11 @@ class _Strict(BaseModel):
 class Perspective(_Strict):
     """A pinhole camera with radial distortion, and the bed's plane as that camera sees it."""
 
-    focal_px: Positive
-    axis_px: tuple[float, float]
-    distortion: tuple[float, float]  # k1 and k2
-    bed_normal: tuple[float, float, float]
-    bed_distance_mm: Positive  # along that normal
+    focal_px: Positive = Field(description="Focal length, px")
+    axis_px: tuple[float, float] = Field(description="Where the optical axis meets the picture, px")
+    distortion: tuple[float, float] = Field(description="k1 and k2, ratio")
+    bed_normal: tuple[float, float, float] = Field(description="A unit vector in the camera's frame")
+    bed_distance_mm: Positive = Field(description="Along that normal, mm")
 
     def mm_per_px_at(self, points_px: Array) -> Array:
         """The scale for a ball. A tilt foreshortens the bed but not a ball on it, so nothing is rectified:
@@ -41,11 +41,11 @@ class Perspective(_Strict):
 
 
 class Calibration(_Strict):
-    format_version: Literal[1] = 1
-    mm_per_px: Positive  # at the bed's surface, in the middle of the picture
-    size_px: tuple[PositiveInt, PositiveInt] | None = None  # the only resolution that it holds for
-    distance_mm: Positive | None = None  # from the lens to the bed
-    perspective: Perspective | None = None
+    format_version: Literal[1] = Field(1, description="Of the calibration file, count")
+    mm_per_px: Positive = Field(description="At the bed's surface, in the middle of the picture, mm/px")
+    size_px: tuple[PositiveInt, PositiveInt] | None = Field(None, description="The only resolution it holds for, px")
+    distance_mm: Positive | None = Field(None, description="From the lens to the bed, mm")
+    perspective: Perspective | None = Field(None, description="From a printed board")
 
     @classmethod
     def load(cls, path: Path) -> Self:

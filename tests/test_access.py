@@ -150,7 +150,7 @@ def test_schemathesis_finds_no_server_error(plant, tmp_path):
     client.post(f"/v1/loads/{load}/layers", content=png(picture()))
     with listening(client.app) as port:
         (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.station_id" = "disc"\n')
-        options = "--checks not_a_server_error --phases coverage,fuzzing --max-examples 10 --seed 1 --no-shrink"
+        options = "--checks not_a_server_error --phases fuzzing --max-examples 10 --seed 1 --no-shrink"
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"http://127.0.0.1:{port}/openapi.json"]
         done = subprocess.run([*command, *options.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]

@@ -1,7 +1,9 @@
 """Readings, uploads and kept frames."""
 
 import asyncio
+from concurrent.futures import Future
 from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
@@ -46,7 +48,9 @@ async def upload_frame(station: AnyStation, request: Request) -> AnyReading:
     if not station.takes_uploads:
         raise HTTPException(409, 'this station has a source of its own; uploads need source = "upload"')
     content = await read_body(request, MOST_PICTURE_MB)
-    return await asyncio.wrap_future(station.upload(Frame(partial(decode_picture, content))))
+    measured: Future[Any] = station.upload(Frame(partial(decode_picture, content)))
+    reading: AnyReading = await asyncio.wrap_future(measured)
+    return reading
 
 
 @router.get("/{station_id}/evidence")

@@ -7,14 +7,19 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from asyncua import Node, Server, ua
+from asyncua import ua
+from asyncua.common.node import Node
 from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.internal_server import InternalServer
 from asyncua.server.internal_session import InternalSession
+from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.status_codes import StatusCodes
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
@@ -59,7 +64,7 @@ class _Clients(UserManager):
     async def validate(self, certificate: x509.Certificate, _: ua.ApplicationDescription) -> None:
         """Comes earlier, and gives the client the status that tells its user what to do."""
         if not self._admits(certificate.public_bytes(Encoding.DER)):
-            raise ServiceError(ua.StatusCodes.BadCertificateUntrusted)
+            raise ServiceError(StatusCodes.BadCertificateUntrusted)
 
     def _admits(self, certificate: bytes | None) -> bool:
         if self._is_open or (certificate and self._store.admits(certificate)):
@@ -72,7 +77,7 @@ class _Clients(UserManager):
 class _InternalServer(InternalServer):
     def register_external_session(self, session: InternalSession) -> None:
         """asyncua numbers these tokens in turn, and lets any connection that names one take its session up."""
-        session.auth_token = ua.NodeId(secrets.token_bytes(32), 0, ua.NodeIdType.ByteString)
+        session.auth_token = _node_id(secrets.token_bytes(32), 0)
         super().register_external_session(session)
 
 
@@ -112,14 +117,14 @@ class OpcuaOutput(ServerThread):
 
     async def _add_station(self, namespace: int, station: str, view: PlcView) -> None:
         parent = await self._server.nodes.objects.add_object(
-            ua.NodeId(station, namespace), ua.QualifiedName(station, namespace)
+            _node_id(station, namespace), ua.QualifiedName(station, namespace)
         )
 
         async def add(name: str, meaning: str, kind: ua.VariantType) -> Node:
-            node_id = ua.NodeId(f"{station}.{name}", namespace)
+            node_id = _node_id(f"{station}.{name}", namespace)
             first = ua.Variant(ua.get_default_value(kind), kind)
             node: Node = await parent.add_variable(node_id, ua.QualifiedName(name, namespace), first)
-            await node.write_attribute(ua.AttributeIds.Description, ua.DataValue(ua.Variant(ua.LocalizedText(meaning))))
+            await node.write_attribute(AttributeIds.Description, ua.DataValue(ua.Variant(ua.LocalizedText(meaning))))
             self._nodes[station][name] = node_id, kind
             return node
 
@@ -149,23 +154,25 @@ class OpcuaOutput(ServerThread):
                     self._written[node_id] = state
                     data = ua.DataValue(
                         Value=ua.Variant() if value is None else ua.Variant(value, kind),
-                        StatusCode=ua.StatusCode(getattr(ua.StatusCodes, own_status)),
-                        SourceTimestamp=measured_at or now,
-                        ServerTimestamp=now,
+                        StatusCode=ua.StatusCode(getattr(StatusCodes, own_status)),
+                        SourceTimestamp=cast(ua.DateTime, measured_at or now),
+                        ServerTimestamp=cast(ua.DateTime, now),
                     )
                     await self._server.write_attribute_value(node_id, data)
+
+
+def _node_id(name: Any, namespace: Any) -> ua.NodeId:
+    """asyncua annotates with subclasses of its own, and takes the plain types."""
+    return ua.NodeId(name, namespace)
 
 
 def _texts(snapshot: Snapshot) -> dict[str, str | None]:
     reading = snapshot.reading
     texts: dict[str, str | None] = {"quality_text": str(reading.quality), "reason_text": str(reading.reason or "")}
     if isinstance(reading, BayReading):
-        load = reading.load
-        texts |= {
-            "hazards_text": str(reading.hazards),
-            "ticket": load and load.ticket,
-            "grade_text": load and load.grade,
-        }
+        texts["hazards_text"] = str(reading.hazards)
+        if reading.load:
+            texts |= {"ticket": reading.load.ticket, "grade_text": reading.load.grade}
     return texts
 
 
@@ -177,8 +184,8 @@ async def _make_analog(node: Node, point: Point) -> None:
         ua.LocalizedText(point.unit),
         ua.LocalizedText(name),
     )
-    await node.delete_reference(ua.ObjectIds.BaseDataVariableType, ua.ObjectIds.HasTypeDefinition, bidirectional=False)
-    await node.add_reference(ua.ObjectIds.AnalogItemType, ua.ObjectIds.HasTypeDefinition, bidirectional=False)
+    await node.delete_reference(ObjectIds.BaseDataVariableType, ObjectIds.HasTypeDefinition, bidirectional=False)
+    await node.add_reference(ObjectIds.AnalogItemType, ObjectIds.HasTypeDefinition, bidirectional=False)
     for title, value in (("EngineeringUnits", unit), ("EURange", ua.Range(0.0, float(highest)))):
-        node_id = ua.NodeId(f"{node.nodeid.Identifier}.{title}", node.nodeid.NamespaceIndex)
+        node_id = _node_id(f"{node.nodeid.Identifier!s}.{title}", node.nodeid.NamespaceIndex)
         await node.add_property(node_id, ua.QualifiedName(title, 0), value)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, load_pem_private_key
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ferrosight.errors import InputError
 
@@ -98,7 +99,7 @@ class TrustStore:
             "Ferrosight",
             {"organizationName": "Ferrosight"},
             [x509.UniformResourceIdentifier(f"urn:{host}:ferrosight"), *known_as],
-            [x509.ExtendedKeyUsageOID.SERVER_AUTH, x509.ExtendedKeyUsageOID.CLIENT_AUTH],
+            [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH],
             _VALID_DAYS,
         )
         _write(self.key_path, cert_gen.dump_private_key_as_pem(key), 0o600)

@@ -95,7 +95,7 @@ def entries(
             SELECT station, time_s, {columns}, simulated, setup, tally FROM {_rows_of(span_s)}
             AND time_s >= ? AND time_s < ? ORDER BY {", ".join(key + " DESC" * newest_first for key in keys)}"""
         for *head, simulated, setup, stored in connection.execute(query, (station, start_s, end_s)):
-            yield Entry(*head, bool(simulated), setup, stored and Tally.from_bytes(stored))  # type: ignore[call-arg, arg-type]
+            yield Entry(*head, bool(simulated), setup, stored and Tally.from_bytes(stored))  # type: ignore[call-arg]
 
 
 def intervals(

@@ -19,7 +19,6 @@ from ferrosight.storage.database import StorageError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.peers import until
-from support.scenes import png
 from support.service import run, running_plant, write_config
 
 BAY, UPLOADS = "/v1/stations/bay", "[stations.bay]\nkind = 'scrap'\nsource = 'upload'\n"
@@ -34,6 +33,10 @@ def layer(number):
     return load().layers[number].picture
 
 
+def png(picture):
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+
+
 def noisy(picture, seed=0):
     return cv2.add(picture, np.random.default_rng(seed).integers(0, 7, picture.shape, np.uint8))
 
@@ -45,6 +48,10 @@ def at_rest(selection, picture, region_px=None):
 
 def quick():
     return Selection(SelectionSettings(still_s=0))
+
+
+def full_disk(*_):
+    raise StorageError("the disk is full")
 
 
 def open_load(client, ticket="T1"):
@@ -146,6 +153,17 @@ def test_real_pictures_are_not_rated_by_the_simulated_model_unless_asked(tmp_pat
         assert reading["hazards"] != "not_checked"
 
 
+def test_a_file_that_could_not_be_stored_is_tried_again(plant, tmp_path, monkeypatch):
+    (tmp_path / "in").mkdir()
+    client = plant("[stations.bay]\nkind = 'scrap'\nsource = 'in'")
+    with monkeypatch.context() as patch:
+        patch.setattr(client.plant.yard.pictures, "save", full_disk)
+        (tmp_path / "in" / "1.png").write_bytes(png(layer(0)))
+        until(lambda: client.get(BAY).json()["reason"] == "not_recording", 30)
+    until(lambda: client.get(BAY).json()["quality"] == "good", 30)
+    assert client.get(BAY).json()["unassigned"] == 1
+
+
 def test_two_folders_feed_one_load_and_no_file_counts_twice(tmp_path):
     toml = "[stations.bay]\nkind = 'scrap'\nsource = 'front'\ncameras.rear.source = 'rear'\n"
     for name in ("front", "rear"):
@@ -200,11 +218,8 @@ def test_a_stream_s_layers_across_an_opening_a_restart_and_a_full_disk(tmp_path,
     stream = Stream(tmp_path, cleanup)
     assert stream.show(layer(0)).load.layers == 1
 
-    def full(*_):
-        raise StorageError("the disk is full")
-
     with monkeypatch.context() as patch:
-        patch.setattr(stream.bay.yard.pictures, "save", full)
+        patch.setattr(stream.bay.yard.pictures, "save", full_disk)
         failed = stream.show(layer(1))
     assert (failed.quality, failed.reason, "the disk is full" in failed.detail) == ("bad", "not_recording", True)
     mended = stream.show(layer(1))

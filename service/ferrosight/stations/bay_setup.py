@@ -54,7 +54,9 @@ class ScrapSetup(BaseSetup[ScrapCard | GradesCard]):
     @property
     def for_yard(self) -> BaySetup:
         views = {name: (view.region_px, view.mm_per_px) for name, view in self.views.items()}
-        return BaySetup(self.config, self.model, *views.pop(MAIN_CAMERA), self.is_simulated, cameras=views)
+        sizes_px = {name: view.size_px for name, view in self.views.items()}
+        main = views.pop(MAIN_CAMERA)
+        return BaySetup(self.config, self.model, *main, self.is_simulated, cameras=views, sizes_px=sizes_px)
 
     def warm_up(self, size_px: tuple[int, int] | None) -> None:
         """First with no region or scale, since an odd one could keep the model from being tried at all."""

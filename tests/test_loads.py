@@ -173,6 +173,8 @@ def test_an_alarm_stands_at_once_with_its_picture_even_on_the_floor_or_when_excl
     has(ok(client.get("/v1/stations/bay")), alarms=["sealed_container", "over_length"], hazards="found")
     overlay = decode_picture(client.get(f"{LOADS}/layers/{layer['id']}/overlay.jpg").content).astype(int)
     assert (overlay[131:134, 305:335] @ (1, -1, 0)).mean(axis=1).max() > 80  # the red box
+    small = decode_picture(client.get(f"{LOADS}/layers/{layer['id']}/overlay.jpg?width_px=200").content).astype(int)
+    assert small.shape[1] == 200 and (small[66:69, 153:167] @ (1, -1, 0)).mean(axis=1).max() > 80
     mask = Image.open(io.BytesIO(client.get(f"{LOADS}/layers/{layer['id']}/mask.png").content)).convert("RGBA")
     assert bytes(mask.getpixel((320, 110))).hex() == ok(client.get(f"{LOADS}/colours"))["airtight"][1:] + "ff"
     assert mask.getpixel((5, 5))[3] == 0
@@ -215,6 +217,23 @@ def test_a_region_for_one_load_leaves_out_what_lies_beside_the_wagon(plant):
     has(ok(truck.send(painted(1, thin=50, thick=50), camera="rear"))["rating"], region=None, grade="E3")
     truck.unload()
     has(Truck(client, "T2").unload(painted(2, thin=50, thick=50)), grade="E3")
+
+
+def test_a_scale_is_not_used_for_another_resolution(plant):
+    client, picture = plant(MASKS), painted(thick=100)
+    frame(client, picture)
+    ok(client.put("/v1/stations/bay/settings/scale", json={"mm_per_px": 10}))
+    refused(Truck(client).send(picture[:120, :200]), 422, "scale is for (400, 240) pixels")
+
+
+def test_a_load_that_its_camera_missed_a_part_of_goes_to_review(plant):
+    client = plant(MASKS)
+    truck = Truck(client)
+    client.plant.yard.note_gap("bay", truck.id)
+    has(truck.unload(painted(thick=100)), status="review", flags=["camera_gap"], hazards="partly_checked")
+    later = Truck(client, "T2")
+    client.plant.yard.note_gap("bay", truck.id)
+    has(later.unload(painted(1, thick=100)), status="proposed", hazards="none_seen")
 
 
 def test_frames_with_no_load_raise_alarms_and_wait_for_assignment(plant):

@@ -99,6 +99,11 @@ def test_a_top_layer_is_dressed_when_it_differs_and_pays_more(layers, rules, is_
     assert ("dressed_top" in verdict_of(*layers, rules=rules).flags) == is_dressed
 
 
+def test_a_dressed_load_says_what_it_would_be_without_its_top():
+    verdict = verdict_of(shares(thick=1), shares(painted=1), shares(painted=1))
+    assert verdict.grade == "E3" and verdict.rule.endswith("Without its top layer the load would be E1.")
+
+
 def test_each_camera_has_its_own_top_layer():
     assert judge({"a": [graded("E1")] * 2, "b": [graded("E3"), graded("E1")]}, EUROPEAN).flags == ["dressed_top"]
 

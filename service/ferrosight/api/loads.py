@@ -135,8 +135,8 @@ def exclude_layer(yard: TheYard, layer_id: LayerId, exclusion: Exclusion) -> Lay
 @router.get("/layers/{layer_id}/picture.jpg", **_file("image/jpeg"))
 def layer_picture(yard: TheYard, layer_id: LayerId, width_px: Width = None) -> Response:
     """With no width, an uploaded JPEG file comes back byte for byte."""
-    pictures, known_id = yard.pictures, yard.layer(layer_id).id
-    jpeg = encode_jpeg(shrunk(pictures.read(known_id), width_px)) if width_px else pictures.jpeg(known_id)
+    pictures, layer = yard.pictures, yard.layer(layer_id)
+    jpeg = encode_jpeg(shrunk(pictures.preview(layer, width_px), width_px)) if width_px else pictures.jpeg(layer_id)
     return Response(jpeg, media_type="image/jpeg")
 
 

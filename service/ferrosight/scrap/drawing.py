@@ -58,10 +58,12 @@ def shrunk(picture: Array, width_px: int | None) -> Array:
     return cv2.resize(picture, size_px, interpolation=cv2.INTER_AREA)
 
 
-def draw_layer(picture: Array, rating: Rating, mask: bytes | None = None, width_px: int | None = None) -> Array:
-    """An RGB copy, no wider than `width_px`."""
+def draw_layer(
+    picture: Array, rating: Rating, mask: bytes | None = None, width_px: int | None = None, rated_width_px: int = 0
+) -> Array:
+    """An RGB copy, no wider than `width_px`. Give `rated_width_px` if the picture has been shrunk since its rating."""
     canvas = as_rgb(shrunk(picture, width_px)).copy()
-    zoom, stroke = canvas.shape[1] / picture.shape[1], max(1, round(canvas.shape[1] / 400))
+    zoom, stroke = canvas.shape[1] / (rated_width_px or picture.shape[1]), max(1, round(canvas.shape[1] / 400))
     if mask:
         colours = resized_mask(np.asarray(Image.open(io.BytesIO(mask)).convert("RGBA")), canvas.shape)
         tinted = cv2.addWeighted(canvas, 1 - _MASK_STRENGTH, colours[..., :3], _MASK_STRENGTH, 0)

@@ -32,6 +32,7 @@ class Flag(StrEnum):
     DIFFERS_FROM_DECLARED = "differs_from_declared"
     UNRATED_LAYERS = "unrated_layers"
     REUSED_PICTURE = "reused_picture"
+    CAMERA_GAP = "camera_gap"
 
 
 class LayerStatus(StrEnum):
@@ -115,4 +116,5 @@ WORDS: dict[StrEnum, str] = {
     Flag.DIFFERS_FROM_DECLARED: "The proposed grade is not the declared one.",
     Flag.UNRATED_LAYERS: "Some layers could not be rated, and do not count.",
     Flag.REUSED_PICTURE: "One of the pictures also belongs to another load.",
+    Flag.CAMERA_GAP: "A camera gave no usable picture for a time, so layers may be missing.",
 }

@@ -39,6 +39,7 @@ class Ledger(Record):
     simulated: bool
     opened_at: datetime
     closed_at: datetime | None = None
+    has_gap: bool = False
     verdict: Verdict
     rules: Rules
     model_grades: tuple[str, ...] = ()

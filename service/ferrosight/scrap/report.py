@@ -16,6 +16,10 @@ _SHARES = ("area_pct", "mass_pct")
 _LAYER_COLUMNS = [name for name in Rating.model_fields if name not in (*_SHARES, "detail", "region")]
 
 
+def shown_width_px(rating: Rating) -> int:
+    return _ALARM_WIDTH_PX if rating.hazards else _WIDTH_PX
+
+
 @dataclass(frozen=True)
 class Exhibit:
     """One picture of a report. It holds no pixels, so that a long load takes little memory."""
@@ -27,10 +31,12 @@ class Exhibit:
     drawn: str | None = None
 
     @classmethod
-    def of(cls, name: str, rating: Rating, picture: Array, mask: bytes | None, note: str = "") -> Self:
+    def of(
+        cls, name: str, rating: Rating, picture: Array, mask: bytes | None, note: str = "", rated_width_px: int = 0
+    ) -> Self:
         """Colours hide the scrap, so a picture with a mask is also shown bare."""
-        width_px = _ALARM_WIDTH_PX if rating.hazards else _WIDTH_PX
-        drawn = data_url(draw_layer(picture, rating, mask, width_px))
+        width_px = shown_width_px(rating)
+        drawn = data_url(draw_layer(picture, rating, mask, width_px, rated_width_px))
         return cls(name, rating, note, data_url(picture, width_px) if mask else None, drawn)
 
 

@@ -1,6 +1,7 @@
 """What a contract says about grades and deductions."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Self
 
@@ -115,4 +116,5 @@ class Rules(_Table):
 
 def is_same_grade(one: str | None, other: str | None) -> bool:
     """People type "hms 1" and "HMS1" for "HMS 1"."""
-    return bool(one and other) and len({"".join(str(name).split()).casefold() for name in (one, other)}) == 1
+    folded = {"".join(unicodedata.normalize("NFKC", name or "").split()).casefold() for name in (one, other)}
+    return bool(one) and len(folded) == 1

@@ -57,6 +57,7 @@ def judge(
     rules: Rules,
     declared_grade: str | None = None,
     excluded: Sequence[Rating] = (),
+    has_gap: bool = False,
 ) -> Verdict:
     """Each camera's ratings are by one model, from the top down. Of `excluded` ones only the alarms count."""
     pictures = [rating for ratings in cameras.values() for rating in ratings]
@@ -68,10 +69,15 @@ def judge(
     grade, rule = (None, shortfall) if shortfall else _grade(rated, rules)
     deduction_pct, deductions = deductions_for(grade, area_pct, rules)
     alarms = alarms_in([*pictures, *excluded])
+    is_dressed = any(_is_dressed(ratings, rules) for ratings in cameras.values())
+    if is_dressed and grade:
+        below = [layer for ratings in cameras.values() for layer in _top_and_rest(ratings)[1]]
+        rule += f" Without its top layer the load would be {_grade(below, rules)[0] or 'of no grade'}."
     flags = {
-        Flag.DRESSED_TOP: any(_is_dressed(ratings, rules) for ratings in cameras.values()),
+        Flag.DRESSED_TOP: is_dressed,
         Flag.DIFFERS_FROM_DECLARED: grade and declared_grade and not is_same_grade(grade, declared_grade),
         Flag.UNRATED_LAYERS: 0 < len(rated) < len(layers),
+        Flag.CAMERA_GAP: has_gap,
     }
     return Verdict(
         grade=grade,
@@ -83,7 +89,7 @@ def judge(
         votes={} if area_pct else _votes(rated),
         area_pct=area_pct,
         mass_pct=by_mass(area_pct, rules),
-        hazards=HazardCheck.FOUND if alarms else _hazard_check(layers),
+        hazards=HazardCheck.FOUND if alarms else _hazard_check(layers, has_gap),
         alarms=alarms,
         flags=[flag for flag, stands in flags.items() if stands],
         model=next((rating.model for rating in pictures if rating.model), None),
@@ -135,10 +141,14 @@ def _grade(rated: Sequence[Rating], rules: Rules) -> tuple[str | None, str]:
     return grade, f"{grade}, by the layers' grades: {tally}"
 
 
+def _top_and_rest(ratings: Sequence[Rating]) -> tuple[list[Rating], list[Rating]]:
+    layers = [rating for rating in ratings if rating.status is not LayerStatus.UNUSABLE]
+    return _rated(layers[:1]), _rated(layers[1:])
+
+
 def _is_dressed(ratings: Sequence[Rating], rules: Rules) -> bool:
     """Whether the top is unlike the rest and, as far as the rules can say, better paid."""
-    layers = [rating for rating in ratings if rating.status is not LayerStatus.UNUSABLE]
-    top, rest = _rated(layers[:1]), _rated(layers[1:])
+    top, rest = _top_and_rest(ratings)
     if not (top and rest):
         return False
     top_pct, rest_pct = _pooled(top), _pooled(rest)
@@ -162,6 +172,8 @@ def _may_pay_more(top: tuple[int, float] | None, rest: tuple[int, float] | None)
     return rest is None or (top is not None and top < rest)
 
 
-def _hazard_check(layers: Sequence[Rating]) -> HazardCheck:
-    checks = {layer.hazard_check for layer in layers} or {HazardCheck.NOT_CHECKED}
+def _hazard_check(layers: Sequence[Rating], has_gap: bool) -> HazardCheck:
+    checks = {layer.hazard_check for layer in layers}
+    if has_gap or not checks:
+        checks.add(HazardCheck.NOT_CHECKED)
     return checks.pop() if len(checks) == 1 else HazardCheck.PARTLY_CHECKED

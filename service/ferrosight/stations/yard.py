@@ -51,6 +51,7 @@ class BaySetup:
     simulated: bool = False
     on_change: Callable[[], object] = lambda: None
     cameras: dict[str, View] = field(default_factory=dict)  # besides the main one
+    sizes_px: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # that each camera's scale holds for
 
     @property
     def rater(self) -> Rater:
@@ -134,8 +135,9 @@ class Yard:
             return stored.mask(connection, layer_id)
 
     def overlay(self, layer_id: int, width_px: int | None = None) -> Array:
-        rating = self.layer(layer_id).rating
-        return draw_layer(self.pictures.read(layer_id), rating, self.mask(layer_id), width_px)
+        layer = self.layer(layer_id)
+        picture = self.pictures.preview(layer, width_px)
+        return draw_layer(picture, layer.rating, self.mask(layer_id), width_px, layer.width_px)
 
     def open(self, delivery: Delivery) -> Load:
         if (bay := self._bays.get(delivery.bay)) is None:
@@ -170,6 +172,8 @@ class Yard:
         try:
             try:
                 picture = decode_picture(file)
+                if (size_px := bay.setup.sizes_px.get(camera)) not in (None, picture.shape[1::-1]):
+                    raise InputError(f"the bay's scale is for {size_px} pixels, and this has {picture.shape[1::-1]}")
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
             with self._changing_load(load_id) as (bay, ledger):
@@ -200,6 +204,13 @@ class Yard:
             own_region, own_mm_per_px = held.setup.view(camera)
             view = (region or own_region, mm_per_px or own_mm_per_px)
             return self._add(held, camera, view, picture, digest, as_jpeg(picture))
+
+    def note_gap(self, bay: str, load_id: int) -> None:
+        """A camera was lost or blind while this load was open."""
+        with self._changing(self._bays[bay]) as held:
+            if (ledger := held.open_load) and ledger.id == load_id and not ledger.has_gap:
+                with self._writing(held) as connection:
+                    self._judge(connection, held, ledger.model_copy(update={"has_gap": True}))
 
     def exclude(self, layer_id: int, excluded: bool) -> Layer:
         if (load_id := self.layer(layer_id).load_id) is None:
@@ -369,7 +380,7 @@ class Yard:
             if layer.rated_with != rater.fingerprint(rating.region) and rating.status is not LayerStatus.UNUSABLE:
                 rating = rater.blank(LayerStatus.RECORDED, None, rating.region).with_alarms_of(rating)
             (excluded if layer.excluded else cameras[layer.camera]).append(rating)
-        verdict = judge(cameras, rater.rules, ledger.entries.declared_grade, excluded)
+        verdict = judge(cameras, rater.rules, ledger.entries.declared_grade, excluded, ledger.has_gap)
         simulated = ledger.simulated or any(layer.simulated for layer in layers)
         reused = [Flag.REUSED_PICTURE] * (not simulated and stored.shares_a_picture(connection, ledger.id))
         verdict = verdict.model_copy(update={"flags": verdict.flags + reused, **rater.credit})

@@ -11,7 +11,7 @@ from ferrosight.csv_text import csv_text
 from ferrosight.scrap.findings import LayerStatus
 from ferrosight.scrap.loads import MAIN_CAMERA, Layer, LoadStatus, LoadSummary, Missing
 from ferrosight.scrap.rating import cut_out
-from ferrosight.scrap.report import Exhibit, local_time, report_html
+from ferrosight.scrap.report import Exhibit, local_time, report_html, shown_width_px
 from ferrosight.stations.yard import Yard
 from ferrosight.storage.layer_pictures import as_jpeg
 
@@ -25,7 +25,8 @@ def load_report(yard: Yard, load_id: int, zone: tzinfo | None) -> str:
         name = f"Picture {number}" + f", camera {layer.camera}" * (layer.camera != MAIN_CAMERA)
         note = f"{local_time(layer.taken_at, zone)}." + " Excluded by a person: it does not count." * layer.excluded
         try:
-            exhibits.append(Exhibit.of(name, layer.rating, yard.pictures.read(layer.id), yard.mask(layer.id), note))
+            picture = yard.pictures.preview(layer, shown_width_px(layer.rating))
+            exhibits.append(Exhibit.of(name, layer.rating, picture, yard.mask(layer.id), note, layer.width_px))
         except Missing:
             exhibits.append(Exhibit(name, layer.rating, f"{note} It is no longer kept."))
     return report_html(load.verdict, exhibits, load, zone)

@@ -90,9 +90,7 @@ def main() -> None:
             if not out.exists():
                 out.parent.mkdir(parents=True, exist_ok=True)
                 train(training, given, out)
-            print(
-                f"{fold}: {time.monotonic() - started_s:.0f} s to train and export, {time.process_time() - used_s:.0f} s of CPU"
-            )
+            print(f"{fold}: {time.monotonic() - started_s:.0f} s to train, {time.process_time() - used_s:.0f} s of CPU")
             scores.append(score(out, test))
     print(f"mIoU {np.mean(scores):.2f}" + (f" ± {np.std(scores, ddof=1):.2f}" if len(scores) > 1 else ""))
 

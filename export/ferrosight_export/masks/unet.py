@@ -14,6 +14,8 @@ from ferrosight_export.masks.layers import conv_block, depthwise, enlarged
 
 _PROMPTS = 49  # all the cells of a 224 px patch at the coarsest level
 _KEPT_CHANNEL_SHARE = 0.25
+# Minerals differ by a few levels of colour, and pictures by many of brightness. Grey pictures are not changed.
+_CHROMA_GAIN = 6.0
 
 
 class Enhancement(nn.Module):
@@ -97,6 +99,7 @@ class UNet(nn.Module):
     def __init__(self, classes: int, encoder: str, without: Collection[str], with_weights: bool) -> None:
         super().__init__()
         is_light, self.stride_px = encoder != "vgg16", 1 if encoder == "vgg16" else 2
+        self._stresses_colour = encoder == "light"
         if encoder == "unet":
             widths, decoder = (16, 32, 64, 96), (16, 32, 64)
             self.encoder: nn.Module = _PlainEncoder(widths)
@@ -121,6 +124,8 @@ class UNet(nn.Module):
         self.head = nn.Conv2d(decoder[0], classes, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
+        if self._stresses_colour:
+            picture = torch.lerp(picture.mean(1, keepdim=True), picture, _CHROMA_GAIN)
         encoder = self.backbone if hasattr(self, "backbone") else self.encoder
         levels = [
             attend(level) for attend, level in zip(self.attentions, encoder(self.enhancement(picture)), strict=True)

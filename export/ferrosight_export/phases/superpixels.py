@@ -112,7 +112,7 @@ class Search:
         return [each.samples(self._name, settings) for each in self._micrographs]
 
     def cross_validate(self, trial: BaseTrial, groups: Array) -> Array:
-        """The confusion of labelled pixels. A held-out picture is cut whole, as it will be in use, not by its labels."""
+        """The confusion of labelled pixels. A held-out picture is cut whole, as in use, and not by its labels."""
         settings, confusion = self.settings(trial), np.zeros((self._class_count,) * 2, int)
         samples = self.samples(settings)
         for training, held in GroupKFold(min(_MOST_FOLDS, len(set(groups)))).split(groups, groups=groups):

@@ -40,6 +40,7 @@ def phases(
     from pydantic import ValidationError
 
     from ferrosight.cli.inputs import Failure, list_files
+    from ferrosight.cli.options import check_destinations
     from ferrosight.micrographs.options import Options
     from ferrosight.micrographs.specimen import analyse_files
 
@@ -59,7 +60,7 @@ def phases(
     paths = [
         path for path in listed if isinstance(path, Path) and (path in inputs or not path.name.endswith(MAP_SUFFIX))
     ]
-    _check_destinations([path for path in (csv, summary, report) if path], [*paths, *([model] if model else [])])
+    check_destinations((csv, summary, report), [*paths, model])
     writers = [_print_json] * as_json + ([_picture_writer(overlay)] if overlay else [])
     if report:
         from ferrosight.micrographs.reports import add_preview
@@ -92,15 +93,6 @@ def phases(
     elif not failed:
         raise InputError("there are only phase maps here, and no micrographs")
     raise typer.Exit(int(bool(failed)))
-
-
-def _check_destinations(destinations: list[Path], inputs: list[Path]) -> None:
-    if len({path.resolve() for path in destinations}) < len(destinations):
-        raise InputError("--csv, --summary and --report each need a file of their own")
-    for path in destinations:
-        from ferrosight.cli.reports import check_destinations
-
-        check_destinations(path, None, inputs)
 
 
 def _print_json(_: "Field", mapped: "Mapped") -> None:

@@ -78,11 +78,10 @@ def _survey(phase_map: Array, labels: Array, count: int, phase_count: int) -> tu
                     if other == LEFT_OUT:
                         grains[label, _IS_CUT] = 1
                         continue
-                    is_straight = y == row or x == column
-                    length_px = _STRAIGHT if is_straight else _DIAGONAL
+                    length_px = _STRAIGHT if y == row or x == column else _DIAGONAL
                     grains[label, _PERIMETER] += length_px
                     contacts_px[other] += length_px
-                    boundary[row // 2, column // 2] |= is_straight
+                    boundary[row // 2, column // 2] = 1
             if is_on_outline:
                 grains[label, _TOP] = min(grains[label, _TOP], row)
                 grains[label, _BOTTOM] = row

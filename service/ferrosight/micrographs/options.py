@@ -1,11 +1,17 @@
 """What a user says about a specimen's pictures."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 MOST_MEGAPIXELS, MOST_LEVELS = 150, 8
-_BOX = r"^ *[0-9]{1,6}([ ,]+[0-9]{1,6}){3} *$"
+
+
+def _checked_box(text: str) -> str:
+    if not re.fullmatch(r"\s*\d{1,6}([\s,]+\d{1,6}){3}\s*", text):
+        raise ValueError("give four whole numbers of pixels: left,top,right,bottom")
+    return text
 
 
 class Options(BaseModel):
@@ -16,7 +22,7 @@ class Options(BaseModel):
     )
     um_per_px: float | None = Field(None, ge=1e-5, le=1e4, description="The scale, in µm per pixel")
     strip_px: int = Field(0, ge=0, description="Height of a data strip at the bottom, which is left out, in pixels")
-    leave_out: list[Annotated[str, StringConstraints(pattern=_BOX)]] = Field(
+    leave_out: list[Annotated[str, AfterValidator(_checked_box)]] = Field(
         [], max_length=20, description="Boxes to leave out, such as a scale bar: left,top,right,bottom in pixels"
     )
     least_grain_px: int = Field(

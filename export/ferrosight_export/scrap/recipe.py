@@ -25,6 +25,7 @@ _STEPS_PER_MINUTE, _STEPS_PER_LOAD, _LOADS = 300, 25, (3, 400)  # a load takes a
 _MOST_VALIDATION_LOADS = 12
 _LAYERS, _HAZARDS_OF_A_KIND = 2, (1, 6)  # far more hazards than a yard sees, so that they are learnt
 _MAGNET_SHARE, _FLOOR_SHARE = 0.12, 0.12
+_AT_KNOWN_SCALE = replace(samples.YARD, zoom=1.03)  # a bar's class is its length
 _TRAINING, _VALIDATION = 1, 2  # streams of seeds
 
 
@@ -54,7 +55,7 @@ def train_scrap(job: Job) -> None:
         simulated_only=True,
     )
     held = _simulated(min(_MOST_VALIDATION_LOADS, math.ceil(loads * job.validation_share)), job.seed, _VALIDATION)
-    fit(job, card, partial(samples.batches, pairs, samples.YARD), held)
+    fit(job, card, partial(samples.batches, pairs, _AT_KNOWN_SCALE), held)
 
 
 def _simulated(loads: int, *seed: int) -> list[samples.Pair]:

@@ -30,6 +30,7 @@ _BY_COUNT: dict[Kind, dict[str, float]] = {
 }
 _MIX_STEADINESS = 8  # the shape of the gamma distribution by which a load's mix departs from its kind's
 _PIECES_PER_M2, _BOTTOM_PIECES_PER_M2, _PIECES_OVER_HAZARDS_PER_M2 = 11, 9, 1.2
+_MOST_HAZARDS = 4
 _LIGHT_BELOW = 0.65  # of a layer that shows through the gaps in the next
 
 
@@ -41,6 +42,10 @@ class Cargo:
     over_length: int = 0
     dressed: bool = False  # the top layer is heavy, whatever lies below
 
+    def __post_init__(self) -> None:
+        if self.layers < 1 or not all(0 <= n <= _MOST_HAZARDS * self.layers for n in (self.sealed, self.over_length)):
+            raise ValueError(f"a load needs a layer, and a layer holds at most {_MOST_HAZARDS} hazards of each kind")
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -48,6 +53,7 @@ class Layer:
     mask: Array
     sealed: int = 0
     over_length: int = 0
+    hazard_pixels: tuple[Array, ...] = ()  # for each hazard, indices into the flattened mask
 
     @property
     def shares_pct(self) -> dict[str, float]:
@@ -93,7 +99,7 @@ def simulate_load(seed: int | Sequence[int], cargo: Cargo, width_px: int = WIDTH
             place = rng.uniform(left, right), rng.uniform(top, bottom), rng.uniform(0, 2 * math.pi)
             onto.drop(workshop.make(ScrapClass(label)), label, *place)
 
-    def with_hazards(hazards: list[ScrapClass], kind: Kind) -> Heap:
+    def with_hazards(hazards: list[ScrapClass], kind: Kind) -> Layer:
         """They leave with this layer's lift, so they never show in another."""
         while True:
             seen = heap.copy()
@@ -101,21 +107,20 @@ def simulate_load(seed: int | Sequence[int], cargo: Cargo, width_px: int = WIDTH
                 across = rng.uniform(0.15, 0.85, 2) * (right - left, bottom - top) + (left, top)
                 seen.drop(workshop.make(hazard), len(CLASS_NAMES) + number, *across, rng.uniform(0, 2 * math.pi))
             strew(seen, kind, _PIECES_OVER_HAZARDS_PER_M2)
-            areas_px = np.bincount(seen.mask.ravel(), minlength=len(CLASS_NAMES) + len(hazards))[len(CLASS_NAMES) :]
-            if (areas_px * mm_per_px**2 >= LEAST_HAZARD_M2 * 1e6).all():
-                seen.mask[:] = np.array([*ScrapClass, *hazards], np.uint8)[seen.mask]
-                return seen
+            pixels = tuple(np.flatnonzero(seen.mask == len(CLASS_NAMES) + number) for number in range(len(hazards)))
+            if all(len(own) * mm_per_px**2 >= LEAST_HAZARD_M2 * 1e6 for own in pixels):
+                mask = np.array([*ScrapClass, *hazards], np.uint8)[seen.mask]
+                counts = hazards.count(ScrapClass.AIRTIGHT), hazards.count(ScrapClass.BAR_LONG)
+                return Layer(camera.take(seen), mask, *counts, pixels)
 
-    if not 0 <= min(cargo.sealed, cargo.over_length) <= max(cargo.sealed, cargo.over_length) <= 4 * cargo.layers > 0:
-        raise ValueError("a load has at least one layer, and at most 4 hazards of each kind for each layer")
     floor, layers = Layer(camera.take(heap), heap.mask.copy()), list[Layer]()
     sealed, long = (_dealt(rng, count, cargo.layers) for count in (cargo.sealed, cargo.over_length))
     for level in range(cargo.layers):
         kind = "heavy" if cargo.dressed and level == cargo.layers - 1 else cargo.kind
         heap.colour[top:bottom, left:right] *= _LIGHT_BELOW if level else 0.85
         strew(heap, kind, _PIECES_PER_M2 if level else _BOTTOM_PIECES_PER_M2)
-        seen = with_hazards([ScrapClass.AIRTIGHT] * sealed[level] + [ScrapClass.BAR_LONG] * long[level], kind)
-        layers.insert(0, Layer(camera.take(seen), seen.mask, sealed[level], long[level]))
+        hazards = [ScrapClass.AIRTIGHT] * sealed[level] + [ScrapClass.BAR_LONG] * long[level]
+        layers.insert(0, with_hazards(hazards, kind))
     return Load(layers, floor, mm_per_px, heap.box_px)
 
 

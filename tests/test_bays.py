@@ -194,9 +194,9 @@ def test_two_folders_feed_one_load_and_no_file_counts_twice(tmp_path):
 class Stream:
     """A bay with a stream as its source, to which the test itself hands each frame."""
 
-    def __init__(self, folder, cleanup, keys=""):
+    def __init__(self, folder, cleanup, keys="", hold_s=60):
         (folder / "camera.mkv").touch()
-        toml = f"[stations.bay]\nkind = 'scrap'\nsource = 'camera.mkv'\nselection.still_s = 0\nmax_age_s = 60\n{keys}"
+        toml = f"[stations.bay]\nkind = 'scrap'\nsource = 'camera.mkv'\nselection.still_s = 0\nmax_age_s = 60\nhold_s = {hold_s}\n{keys}"
         self.client = cleanup.enter_context(running_plant(folder, toml))
         self.bay, self.shown = self.client.plant.bays["bay"], 0
 
@@ -213,9 +213,11 @@ def test_a_stream_s_layers_across_an_opening_a_restart_and_a_full_disk(tmp_path,
     assert [stream.show(layer(0)).unassigned for _ in range(2)] == [1, 1]
     open_load(stream.client)
     assert [stream.show(layer(0)).load.layers for _ in range(2)] == [1, 1]  # the truck stood there before its ticket
+    assert stream.bay.read().load.flags == []
     cleanup.close()
 
     stream = Stream(tmp_path, cleanup)
+    until(lambda: stream.bay.read().load.flags == ["camera_gap"], 30)
     assert stream.show(layer(0)).load.layers == 1
 
     with monkeypatch.context() as patch:
@@ -228,7 +230,7 @@ def test_a_stream_s_layers_across_an_opening_a_restart_and_a_full_disk(tmp_path,
 
 
 def test_a_stream_that_cannot_give_layers_is_not_good(tmp_path, cleanup):
-    stream = Stream(tmp_path, cleanup, "hold_s = 60\nregion = [[100, 120], [800, 120], [800, 420], [100, 420]]")
+    stream = Stream(tmp_path, cleanup, "region = [[100, 120], [800, 120], [800, 420], [100, 420]]")
     now_s = Frame(str).taken_s
     assert [stream.show(layer(0), taken_s=now_s - age_s).reason for age_s in (0, 61, 121)] == [
         None,
@@ -238,6 +240,19 @@ def test_a_stream_that_cannot_give_layers_is_not_good(tmp_path, cleanup):
     spoilt = (layer(1) // 40, cv2.GaussianBlur(layer(1), (0, 0), 2.5), layer(1)[:300])
     assert [stream.show(picture).reason for picture in spoilt] == ["black", "blurred", "wrong_resolution"]
     assert stream.bay.read().unassigned == 1
+
+
+def test_a_load_is_flagged_when_the_bay_was_blind_for_part_of_it(tmp_path, cleanup):
+    stream = Stream(tmp_path, cleanup, hold_s=0)
+    stream.show(layer(0))
+    load_id = open_load(stream.client)
+    assert stream.show(layer(1)).load.flags == []
+    stream.show(layer(1) // 40)
+    until(lambda: stream.bay.read().load.flags == ["camera_gap"], 30)
+    stream.show(layer(2))
+    stream.client.post(f"/v1/loads/{load_id}/close").raise_for_status()
+    open_load(stream.client, "T2")
+    assert stream.show(layer(0)[::-1]).load.flags == []
 
 
 @pytest.mark.parametrize(

@@ -165,7 +165,9 @@ class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
             try:
                 setup.warm_up(self.picture_px(MAIN_CAMERA))
             except Exception as error:  # a foreign network can fail in any way
-                cause = error if isinstance(error, InputError) else f"{setup.model_name} does not run ({error})"
+                cause = (
+                    error if isinstance(error, InputError) else f"with this, {setup.model_name} does not run ({error})"
+                )
                 raise InputError(f"{cause}. Nothing was changed.") from error
             self.store(change)
             with self._analysing:

@@ -19,6 +19,7 @@ from ferrosight.stations.bay_publisher import BayFeed, BayPublisher, Outcome, ma
 from ferrosight.stations.bay_setup import ScrapSetup
 from ferrosight.stations.commissioning import Sign, bay_signs
 from ferrosight.stations.feed import Seen
+from ferrosight.stations.gap_watch import GapWatch
 from ferrosight.stations.inbox import Busy, Inbox
 from ferrosight.stations.lookout import Lookout
 from ferrosight.stations.reading import BayReading
@@ -45,6 +46,7 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         self._layers: dict[str, Inbox[None]] = {}
         self._last_layer: Future[None] | None = None
         self._shown_layer: tuple[int, Seen[Outcome]] | None = None
+        self._gaps = GapWatch(yard, site.workers, config.hold_s)
         self.feeds = {}
         for camera, source in config.all_cameras.items():
             label = self._label(camera)
@@ -57,6 +59,17 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
             self.feeds[camera] = BayFeed(label, source, self._camera(camera, source), site.workers, work)
         feeds = list(self.feeds.values())
         self.publisher = BayPublisher(name, self.setup, self.revision, site, feeds, self._analysis_fault, yard)
+
+    def start(self) -> None:
+        if self._lookouts:  # the crane did not wait while the service was down
+            self._gaps.note(self.yard.summary(self.name).load)
+        super().start()
+
+    def read(self) -> BayReading:
+        reading = super().read()
+        if self._supervisors:  # an upload's sender is told of its failure
+            self._gaps.see(reading)
+        return reading
 
     def region_px(self, camera: str) -> Polygon | None:
         """The open load's own, or else the camera's."""

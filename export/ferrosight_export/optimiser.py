@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 _MUON_RATE, _ADAM_RATE = 0.01, 3e-3
-_PRETRAINED_RATE = 3e-4  # the star-polygon paper's
 _GRADIENT_LIMIT = 5.0
 
 
@@ -18,7 +17,7 @@ def _as_matrix(kernel: Tensor) -> Tensor:
 class Optimiser:
     """What is under a module named `backbone` is taken to be pretrained, and is moved gently."""
 
-    def __init__(self, network: nn.Module, with_muon: bool = True, float16: bool = False) -> None:
+    def __init__(self, network: nn.Module, with_muon: bool, pretrained_rate: float, float16: bool) -> None:
         self._network = network
         pretrained = {id(each): each for name, each in network.named_parameters() if "backbone" in name.split(".")}
         layers = [module for module in network.modules() if isinstance(module, nn.Conv2d | nn.Linear)]
@@ -29,7 +28,7 @@ class Optimiser:
         others = [weights for weights in network.parameters() if id(weights) not in taken]
         self._parts: list[tuple[torch.optim.Optimizer, float]] = [
             (torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=0, fused=True), rate)
-            for weights, rate in ((others, _ADAM_RATE), ([*pretrained.values()], _PRETRAINED_RATE))
+            for weights, rate in ((others, _ADAM_RATE), ([*pretrained.values()], pretrained_rate))
             if weights
         ]
         if self._matrices:

@@ -10,9 +10,10 @@ WEIGHTS_VARIABLE = "FERROSIGHT_WEIGHTS"
 EFFICIENTNET = "timm/tf_efficientnetv2_b0.in1k"
 VGG16 = "timm/vgg16.tv_in1k"
 RESNET18 = "timm/resnet18.a1_in1k"
-DINOV2 = "timm/vit_small_patch14_reg4_dinov2.lvd142m"
+DINOV2 = "timm/vit_small_patch14_dinov2.lvd142m"
+DINOV2_BASE = "timm/vit_base_patch14_dinov2.lvd142m"
 SEGMENT_ANYTHING = "facebook/sam2.1-hiera-tiny"
-ALL = (EFFICIENTNET, VGG16, RESNET18, DINOV2, SEGMENT_ANYTHING)
+ALL = (EFFICIENTNET, VGG16, RESNET18, DINOV2, DINOV2_BASE, SEGMENT_ANYTHING)
 
 
 def folder_of(name: str) -> Path:

@@ -39,6 +39,7 @@ class Task:
     fingerprint: str = ""  # of the data and the settings: only a checkpoint with the same is resumed
     own_process: bool = True  # for batches that take about as long to make as to learn from
     with_muon: bool = True
+    pretrained_rate: float = 3e-4  # the star-polygon paper's
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def train(task: Task, budget: Budget, seed: int, checkpoint: Path, report: Repor
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     half = _half_precision(device) if task.mixed_precision else None
     network = task.network().to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = Optimiser(network, task.with_muon, half is torch.float16)
+    optimiser = Optimiser(network, task.with_muon, task.pretrained_rate, half is torch.float16)
     run = _Run(f"{task.name}, {task.fingerprint}, seed {seed}, {budget}")
     if checkpoint.exists() and (saved := torch.load(checkpoint, map_location=device))["run"]["key"] == run.key:
         network.load_state_dict(saved["network"])

@@ -132,6 +132,10 @@ def read_collection(
     return collection
 
 
+def picture_id(picture: Array) -> str:
+    return hashlib.sha256(picture[::3, ::3].tobytes()).hexdigest()[:12]
+
+
 def class_map(canvas: Canvas, classes: tuple[str, ...]) -> Array:
     """Indices into `classes`, and 255 for pixels that are not to be learnt or scored."""
     table = [classes.index(name) if name in classes else 255 for name in canvas.names]
@@ -167,6 +171,6 @@ def _survey(source: Source, rest: Rest | None) -> Example:
         area_px=canvas.classes.size,
         thumbnail=thumbnail(picture),
         is_model_labelled=canvas.is_model_labelled,
-        picture_id=hashlib.sha256(picture[::3, ::3].tobytes()).hexdigest()[:12],
+        picture_id=picture_id(picture),
         digest=hashlib.sha256(canvas.classes.tobytes() + str(canvas.names).encode()).digest(),
     )

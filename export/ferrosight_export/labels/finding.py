@@ -35,7 +35,7 @@ class Source:
 
 def find_sources(pictures: Path, labels: Path | None, wants_objects: bool) -> tuple[list[Source], Names | None]:
     """A picture that has labels in several forms takes the first of LabelMe, COCO, masks and YOLO."""
-    own, beside = _files(pictures), _files(labels) if labels else []
+    own, beside = files_in(pictures), files_in(labels) if labels else []
     is_apart = labels is not None and labels.resolve() != pictures.resolve()
     label_files = beside if labels else own
 
@@ -64,7 +64,7 @@ def find_sources(pictures: Path, labels: Path | None, wants_objects: bool) -> tu
     return [found[path] for path in in_natural_order(list(found))], names
 
 
-def _files(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
     files = []

@@ -34,7 +34,12 @@ Batches = Callable[[int, int, Rng], Iterator[samples.Batch[Array]]]  # from the 
 
 
 def train_masks(
-    job: Job, kind: type[MaskCard], name: str, augmentation: Augmentation, start: tuple[Path, MaskCard] | None = None
+    job: Job,
+    kind: type[MaskCard],
+    name: str,
+    augmentation: Augmentation,
+    start: tuple[Path, MaskCard] | None = None,
+    **options: Any,
 ) -> None:
     """On the job's labelled pictures. `start` is a model to go on from, whose classes may differ."""
     collection = job.collection()
@@ -65,7 +70,7 @@ def train_masks(
         }
     )
     held = list(_pairs(validation, classes, job.mm_per_px, working_mm_per_px))
-    fit(job, card, partial(samples.batches, pairs, augmentation), held, collection.fingerprint, start)
+    fit(job, card, partial(samples.batches, pairs, augmentation), held, collection.fingerprint, start, **options)
 
 
 def _pairs(collection: Collection, classes: tuple[str, ...], *scales_mm_per_px: float | None) -> Iterator[Pair]:
@@ -82,6 +87,7 @@ def fit(
     validation: Sequence[Pair],
     fingerprint: str = "",
     start: tuple[Path, MaskCard] | None = None,
+    batch_size: int | None = None,
     **options: Any,
 ) -> None:
     """Train the card's network, and write it with the card and its scores. `options` are the `Task`'s."""
@@ -96,7 +102,7 @@ def fit(
     task = Task(
         name=card.network,
         network=lambda: network,
-        batches=partial(batches, 2 if is_large else 8, network.stride_px),
+        batches=partial(batches, batch_size or (2 if is_large else 8), network.stride_px),
         losses=loss.mask_losses,
         weights=partial(loss.scheduled, card.without),
         score=(lambda _: _scores(network, card, few)["miou_pct"]) if few else None,

@@ -11,7 +11,7 @@ from ferrosight.inference.masks import as_rgb
 from ferrosight.simulation.chance import Rng, log_uniform, smooth_noise, sometimes
 
 IGNORED = 255
-PATCH_PX, PATCH_STRIDE_PX = 224, 128
+PATCH_PX = 224
 Pair = tuple[Array, Array]  # a picture, and its class for each pixel
 
 _Values = TypeVar("_Values")
@@ -26,6 +26,8 @@ class Batch(NamedTuple, Generic[_Values]):
 class Augmentation:
     """Patches are always turned to any angle and mirrored."""
 
+    patch_px: int = PATCH_PX
+    patch_stride_px: int = 128
     zoom: float = 1.25  # at most, either way
     gain: float = 0.15  # standard deviations of logs: of brightness and of gamma
     tint: float = 0.015  # and of each colour
@@ -45,18 +47,18 @@ def batches(
     pairs: Sequence[Pair], augmentation: Augmentation, size: int, stride_px: int, rng: Rng
 ) -> Iterator[Batch[Array]]:
     """Patches lie on a grid. Those with rare classes are drawn more often, and unlabelled ones never."""
-    places, counts = [], []
+    places, counts, side_px, step_px = [], [], augmentation.patch_px, augmentation.patch_stride_px
     for index, (_, classes) in enumerate(pairs):
-        for top in range(0, max(1, classes.shape[0] - PATCH_STRIDE_PX), PATCH_STRIDE_PX):
-            for left in range(0, max(1, classes.shape[1] - PATCH_STRIDE_PX), PATCH_STRIDE_PX):
-                window = classes[top : top + PATCH_PX, left : left + PATCH_PX]
+        for top in range(0, max(1, classes.shape[0] - step_px), step_px):
+            for left in range(0, max(1, classes.shape[1] - step_px), step_px):
+                window = classes[top : top + side_px, left : left + side_px]
                 places.append((index, left + window.shape[1] / 2, top + window.shape[0] / 2))
                 counts.append(np.bincount(window[::2, ::2].ravel(), minlength=IGNORED + 1)[:IGNORED])
     table = np.array(counts)
     chances = table @ (table.sum(axis=0) + 1.0) ** -0.6
     while True:
         chosen = (places[n] for n in rng.choice(len(places), size, p=chances / chances.sum()))
-        jitters = rng.uniform(-0.5, 0.5, (size, 2)) * PATCH_STRIDE_PX
+        jitters = rng.uniform(-0.5, 0.5, (size, 2)) * step_px
         yield batch_of(
             [
                 patch(pairs[index], centre + jitter, augmentation, rng)
@@ -76,15 +78,19 @@ def batch_of(patches: Sequence[Pair], stride_px: int, rng: Rng) -> Batch[Array]:
 def patch(pair: Pair, centre_px: Array, how: Augmentation, rng: Rng) -> Pair:
     turn = np.exp(1j * rng.uniform(0, 2 * np.pi)) * log_uniform(rng, 1 / how.zoom, how.zoom)
     linear = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]]) * (1, rng.choice([-1, 1]))
-    matrix = np.c_[linear, centre_px - linear.sum(axis=1) * (PATCH_PX - 1) / 2]
+    matrix = np.c_[linear, centre_px - linear.sum(axis=1) * (how.patch_px - 1) / 2]
     picture, classes = (
         cv2.warpAffine(
-            image, matrix, (PATCH_PX, PATCH_PX), flags=kind | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT_101
+            image,
+            matrix,
+            (how.patch_px, how.patch_px),
+            flags=kind | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REFLECT_101,
         )
         for image, kind in zip(pair, (cv2.INTER_CUBIC, cv2.INTER_NEAREST), strict=True)
     )
     if sometimes(rng, how.occlusion_share):
-        (top, left), (height, width) = rng.integers(PATCH_PX, size=2), rng.integers(8, PATCH_PX // 4, size=2)
+        (top, left), (height, width) = rng.integers(how.patch_px, size=2), rng.integers(8, how.patch_px // 4, size=2)
         picture[top : top + height, left : left + width] = rng.integers(256)
         classes[top : top + height, left : left + width] = IGNORED
     return relit(as_rgb(picture), how, rng), classes

@@ -1,6 +1,5 @@
 """What `measure` writes for each picture: JSON, CSV and overlays."""
 
-import csv
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from ferrosight.cli.console import printable
 from ferrosight.cli.inputs import OVERLAY_SUFFIX, Item
+from ferrosight.csv_text import BYTE_ORDER_MARK, csv_line
 from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.imaging.region import Polygon
 from ferrosight.pellet_classes import CLASS_NAMES
@@ -75,7 +75,6 @@ def _pellets(measurement: Measurement) -> list[dict[str, Any]]:
 
 @contextmanager
 def csv_writer(path: Path, sieving: Sieving) -> Iterator[Write]:
-    """With a byte-order mark, without which Excel garbles names that are not ASCII."""
     intervals = [f"{name}_{end}" for name in ("d50_mm", "on_size_pct") for end in ("low", "high")]
     shares = [*(f"{name}_pct" for name in CLASS_NAMES), *(f"passing_{size:g}_mm_pct" for size in sieving.sieves_mm)]
     header = ["image", "frame", "time_s", "quality", "reason", *_FIGURES, *intervals, *shares]
@@ -93,11 +92,10 @@ def csv_writer(path: Path, sieving: Sieving) -> Iterator[Write]:
                 *map(found.class_pct.get, CLASS_NAMES),
             ]
             row += [each.passing_pct for each in found.passing]
-        rows.writerow(row + [None] * (len(header) - len(row)))
+        file.write(csv_line(row + [None] * (len(header) - len(row))))
 
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        rows = csv.writer(file)
-        rows.writerow(header)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        file.write(BYTE_ORDER_MARK + csv_line(header))
         yield write
 
 

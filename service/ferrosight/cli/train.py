@@ -14,7 +14,10 @@ from ferrosight.errors import InputError
 
 _DEFAULT_MINUTES = 10
 _LOG_EVERY_S = 30
-_NETWORKS = "Pellets: fast, efficientnet. Scrap: wave-small, wave-paper. Phases: light, vgg16, forest, cnn and more."
+_NETWORKS = (
+    "Pellets: fast, efficientnet. Scrap: wave-small, wave-paper. Grades: dinov2, dinov2-base, resnet18. "
+    "Phases: light, vgg16, unet, forest, cnn."
+)
 
 
 class Subject(StrEnum):
@@ -56,7 +59,10 @@ def train(
     regions: Annotated[str | None, typer.Option(help="For forest and cnn: slic, felzenszwalb or watershed.")] = None,
     mlflow: Annotated[Path | None, typer.Option(help="For forest and cnn: a folder to log the search in.")] = None,
 ) -> None:
-    """Train a model, and write it as one file. Run the same command again to resume after an interruption."""
+    """Train a model, and write it as one file. Run the same command again to resume after an interruption.
+
+    Grades take one pass over the pictures and five folds, whatever the budget and the validation share.
+    """
     need_train_extra()
     check_out(out, ".onnx")
     for option, value in zip(
@@ -85,7 +91,7 @@ def train(
                 bar.reset(task)
             if SCORE in losses:
                 say(f"{stage}: {losses.pop(SCORE):.1f} on the validation pictures")
-            description = f"Training: {stage}, loss {sum(losses.values()):.2f}"
+            description = f"Training: {stage}" + (f", loss {sum(losses.values()):.2f}" if losses else "")
             bar.update(task, description=description, completed=share_done)
             if bar.disable and now_s - logged_s > _LOG_EVERY_S and share_done > began[1]:
                 logged_s, left_s = now_s, (now_s - began[0]) * max(0, 1 - share_done) / (share_done - began[1])

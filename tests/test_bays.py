@@ -196,7 +196,8 @@ class Stream:
 
     def __init__(self, folder, cleanup, keys="", hold_s=60):
         (folder / "camera.mkv").touch()
-        toml = f"[stations.bay]\nkind = 'scrap'\nsource = 'camera.mkv'\nselection.still_s = 0\nmax_age_s = 60\nhold_s = {hold_s}\n{keys}"
+        toml = "[stations.bay]\nkind = 'scrap'\nsource = 'camera.mkv'\nselection.still_s = 0\n"
+        toml += f"max_age_s = 60\nhold_s = {hold_s}\n{keys}"
         self.client = cleanup.enter_context(running_plant(folder, toml))
         self.bay, self.shown = self.client.plant.bays["bay"], 0
 

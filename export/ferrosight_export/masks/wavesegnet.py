@@ -94,9 +94,13 @@ class Hamburger(nn.Module):
         return functional.relu(features + self.upper(low_rank.to(lower.dtype)))
 
 
-class _Residual(nn.Sequential):
-    def forward(self, input: Tensor) -> Tensor:
-        summed: Tensor = input + super().forward(input)
+class _Residual(nn.Module):
+    def __init__(self, branch: nn.Module) -> None:
+        super().__init__()
+        self.branch = branch
+
+    def forward(self, features: Tensor) -> Tensor:
+        summed: Tensor = features + self.branch(features)
         return summed
 
 

@@ -104,8 +104,8 @@ def simulate_load(seed: int | Sequence[int], cargo: Cargo, width_px: int = WIDTH
         while True:
             seen = heap.copy()
             for number, hazard in enumerate(hazards):  # marked by number until each is known to show
-                across = rng.uniform(0.15, 0.85, 2) * (right - left, bottom - top) + (left, top)
-                seen.drop(workshop.make(hazard), len(CLASS_NAMES) + number, *across, rng.uniform(0, 2 * math.pi))
+                x_px, y_px = rng.uniform(0.15, 0.85, 2) * (right - left, bottom - top) + (left, top)
+                seen.drop(workshop.make(hazard), len(CLASS_NAMES) + number, x_px, y_px, rng.uniform(0, 2 * math.pi))
             strew(seen, kind, _PIECES_OVER_HAZARDS_PER_M2)
             pixels = tuple(np.flatnonzero(seen.mask == len(CLASS_NAMES) + number) for number in range(len(hazards)))
             if all(len(own) * mm_per_px**2 >= LEAST_HAZARD_M2 * 1e6 for own in pixels):

@@ -1,0 +1,1 @@
+"""Train the model that gives a picture of scrap its grade."""

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from ferrosight.errors import InputError
+from ferrosight.inference.card import GradesCard
+from ferrosight.inference.model import Model
+from ferrosight.scrap.grading import DOUBTFUL, UNFAMILIAR, grade_picture, judge, views_of
+from ferrosight.simulation.scrap.loads import Cargo, simulate_load
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support.scenes import bed_picture
+
+CARD = GradesCard(classes=("A", "B"), network="", trained_on="", side_px=8, least_confidence=0.8, least_likeness=0.5)
+FOREIGN = np.zeros((1, 24))
+
+
+@pytest.mark.parametrize(
+    ("chance", "likeness", "grade", "reason"),
+    [(0.9, 0.6, "B", None), (0.7, 0.6, None, DOUBTFUL), (0.99, 0.4, None, UNFAMILIAR), (0.9, np.nan, None, UNFAMILIAR)],
+)
+def test_only_a_sure_and_familiar_picture_gets_a_grade(chance, likeness, grade, reason):
+    grading = judge(CARD, np.array([1 - chance, chance]), likeness)
+    assert (grading.likeliest, grading.confidence, grading.grade, grading.reason) == ("B", chance, grade, reason)
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.sampled_from([(), (3,)]))
+def test_any_picture_gives_two_square_colour_views(rows, columns, channels):
+    assert np.array_equal(views_of(np.full((rows, columns, *channels), 7, np.uint8), 32), np.full((2, 32, 32, 3), 7))
+
+
+def clusters(rng, count, spread):
+    labels = np.arange(count) % 4
+    features = np.eye(4, 24)[labels] + rng.normal(0, spread, (count, 24))
+    return features / np.linalg.norm(features, axis=1, keepdims=True), labels
+
+
+@pytest.mark.long
+def test_confidence_is_calibrated_on_new_photos():
+    from ferrosight_export.grades.head import fit_head
+    from scipy.special import softmax
+
+    rng = np.random.default_rng(0)
+    head, (features, labels) = fit_head(*clusters(rng, 600, 0.4), np.arange(600), FOREIGN), clusters(rng, 4000, 0.4)
+    chances = softmax(features @ head.weights.T + head.biases, axis=1)
+    confidence, right = chances.max(axis=1), chances.argmax(axis=1) == labels
+    assert right.mean() < 0.92
+    assert confidence.mean() == pytest.approx(right.mean(), abs=0.03)
+    assert right[confidence >= head.least_confidence].mean() >= 0.95
+
+
+@pytest.mark.long
+def test_layers_of_one_load_do_not_vouch_for_each_other():
+    from ferrosight_export.grades.head import fit_head
+
+    features, labels = clusters(np.random.default_rng(0), 40, spread=100)  # nothing to learn
+    head = fit_head(features.repeat(5, axis=0), labels.repeat(5), np.arange(40).repeat(5), FOREIGN)
+    assert (head.held_chances.argmax(axis=1) == labels.repeat(5)).mean() < 0.45
+    assert (head.held_chances.max(axis=1) < head.least_confidence).all()
+
+
+def save(path, picture):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(picture).save(path)
+
+
+def noise(seed):
+    return np.random.default_rng(seed).integers(256, size=(96, 96, 3), dtype=np.uint8)
+
+
+@pytest.mark.long
+def test_photos_are_grouped_by_load_and_by_likeness_and_wrong_ones_are_named(tmp_path):
+    from ferrosight_export.grades.photos import read_photos
+
+    for seed, name in enumerate(["A/load-1/1.png", "A/load-1/2.png", "A/x.png", "B 1%2F2/load-1/1.png"]):
+        save(tmp_path / name, noise(seed))
+    save(tmp_path / "B 1%2F2/y.png", noise(3) // 2)
+    with pytest.raises(InputError, match="B 1/2: a grade needs at least 2 loads"):
+        read_photos(tmp_path)
+    save(tmp_path / "B 1%2F2/z.PNG", noise(4))
+    photos = read_photos(tmp_path)
+    assert (photos.grades, photos.groups.tolist()) == (("A", "B 1/2"), [0, 0, 1, 2, 2, 3])
+    save(tmp_path / "A/copy.png", noise(4))
+    (tmp_path / "A/cut.png").write_bytes((tmp_path / "A/x.png").read_bytes()[:999])
+    with pytest.raises(InputError, match=r"(?s)cut\.png: the picture is truncated.*copy\.png.*one photo, two grades"):
+        read_photos(tmp_path)
+    save(tmp_path / "loose.png", noise(5))
+    with pytest.raises(InputError, match=r"loose\.png: it has no grade"):
+        read_photos(tmp_path)
+
+
+@pytest.mark.long
+def test_a_model_from_loads_grades_new_ones_and_sends_pellets_to_review(tmp_path):
+    from ferrosight_export.grades.recipe import train_grades
+    from ferrosight_export.job import Job
+    from ferrosight_export.trainer import Budget
+
+    def photo(seed, kind):
+        load = simulate_load([seed, len(kind)], Cargo(kind, layers=1), 400)
+        left, top, right, bottom = load.bed_px
+        return load.layers[0].picture[top:bottom, left:right]
+
+    for kind in ("heavy", "new"):
+        for seed in range(8):
+            save(tmp_path / kind / f"load-{seed}" / "1.png", photo(seed, kind))
+    train_grades(Job(tmp_path / "m.onnx", Budget(), pictures=tmp_path))
+    model = Model(tmp_path / "m.onnx", GradesCard)
+    assert model.card.scores["agreement_pct"] == 100
+    for kind in ("heavy", "new"):
+        assert {grade_picture(model, photo(seed, kind)).grade for seed in (20, 21, 22)} - {None} == {kind}
+    assert grade_picture(model, bed_picture()).reason == UNFAMILIAR

@@ -64,4 +64,4 @@ with tempfile.TemporaryDirectory() as folder:
                 connection, history.Entry("disc", NOW_S + n, 0, 10**6 + n, "good", None, False, "a", tick), ""
             )
     print(f"storing a tick: {(time.perf_counter() - began_s) / 0.3:.1f} ms")
-    plant.stop()
+    plant.database.close()

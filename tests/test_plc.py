@@ -164,8 +164,14 @@ def test_modbus_only_reads(wired):
 
 
 def test_modbus_answers_only_listed_addresses(plant):
-    plant(f"[modbus]\nport = {(port := free_port())}\nallow = ['192.0.2.7']\nblocks.disc = 0\n{UPLOAD}")
+    plant(f"[modbus]\nport = {(port := free_port())}\nallow = ['127.0.0.2']\nblocks.disc = 0\n{UPLOAD}")
     assert mbpoll(port, 0).returncode == 1
+    for _ in range(110):  # refused connections must not use up the 100 places
+        with socket.create_connection(("127.0.0.1", port), 10) as link:
+            assert link.recv(9) == b""
+    with socket.create_connection(("127.0.0.1", port), 10, ("127.0.0.2", 0)) as link:
+        link.sendall(struct.pack(">HHHBBHH", 7, 0, 6, 0, 3, 1, 1))
+        assert link.recv(99)[-2:] == struct.pack(">h", -12345)
 
 
 def test_a_port_in_use_is_named(tmp_path):

@@ -79,16 +79,16 @@ def _entries(database: Database, station: Station, page: Page, newest: bool = Fa
             stored = history.intervals(connection, station.name, from_s, to_s, page.interval_s, newest)
         else:
             stored = history.entries(connection, station.name, from_s, to_s, newest_first=newest)
-        found = list(islice((entry for entry in stored if _place(_cursor(entry)) > after), page.limit))
-    return [
-        HistoryEntry(
-            **vars(entry),
-            time=datetime.fromtimestamp(entry.time_s, UTC),
-            distribution=distribution_of(entry.tally, station.config) if entry.tally else None,
-            cursor=_cursor(entry),
-        )
-        for entry in (reversed(found) if newest else found)
-    ]
+        found = [
+            HistoryEntry(
+                **vars(entry),
+                time=datetime.fromtimestamp(entry.time_s, UTC),
+                distribution=distribution_of(entry.tally, station.config) if entry.tally else None,
+                cursor=_cursor(entry),
+            )
+            for entry in islice((entry for entry in stored if _place(_cursor(entry)) > after), page.limit)
+        ]
+    return found[::-1] if newest else found
 
 
 @router.get("/history")

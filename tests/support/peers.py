@@ -107,6 +107,7 @@ class RtspCamera(Peer):
         settings = {
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
+            "readTimeout": "120s",  # or a pause of over 10 s drops the feed for good
             "rtspAuthMethods": ["digest" if digest else "basic"],
             **dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False),
             "authInternalUsers": [

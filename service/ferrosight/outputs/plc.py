@@ -70,6 +70,7 @@ SCRAP = (
     Point(27, "net_t", "Net weight", "t", 100),
     Point(28, "payable_t", "Net weight less the deduction", "t", 100),
     Point(29, "unassigned", "Frames that wait for a load"),
+    Point(30, "simulated_model", "1 when the model behind the proposal has seen no real scrap"),
 )
 _FIRST_SIEVE = BLOCK_REGISTERS - 2 * MOST_SIEVES
 
@@ -201,6 +202,7 @@ def _load_values(reading: BayReading, grades: Sequence[str]) -> dict[str, float]
         "load": load.id,
         "status": plc_codes.LOAD_STATES.index(load.status) + 1,
         "layers": load.layers,
+        "simulated_model": int(load.simulated_model),
         "grade": None if load.grade is None else grades.index(load.grade) + 1 if load.grade in grades else 0,
         "deduction_pct": None if load.deduction_pct is None else round(load.deduction_pct, 3),
         "flags": _bits(load.flags, plc_codes.FLAG_BITS),

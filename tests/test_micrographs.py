@@ -73,6 +73,15 @@ def test_sixteen_bits_give_the_same_fractions_however_little_of_them_is_used(gai
     assert fractions(analysed(deep, phases=3)) == pytest.approx(fractions(analysed(picture, phases=3)), abs=0.05)
 
 
+@given(st.integers(100, 3000))
+@settings(max_examples=10)
+def test_thresholds_lie_in_the_empty_valleys_of_deep_pictures(width):
+    histogram = np.zeros(levels.LEVELS)
+    histogram[10_000:][:width], histogram[30_000:][: 2 * width], histogram[50_000:][:77] = 10, 10, 100
+    split = levels.split(histogram, 3)
+    assert split.is_distinct and not histogram[split.thresholds].any()
+
+
 def test_a_dark_sixteen_bit_field_is_flagged_until_the_depth_is_given():
     bright, dark = (photographed(blobs(0, s), (30, 200), 3).astype(np.uint16) * 257 for s in ((0.5, 0.5), (1,)))
     assert "numbers of bits" in " ".join(analysed(bright, dark).warnings)

@@ -100,6 +100,7 @@ class UNet(nn.Module):
         super().__init__()
         is_light, self.stride_px = encoder != "vgg16", 1 if encoder == "vgg16" else 2
         self._stresses_colour = encoder == "light"
+        decoder: tuple[int, ...]
         if encoder == "unet":
             widths, decoder = (16, 32, 64, 96), (16, 32, 64)
             self.encoder: nn.Module = _PlainEncoder(widths)

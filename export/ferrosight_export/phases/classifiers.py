@@ -90,7 +90,10 @@ class SmallCnn:
         torch.manual_seed(self._seed)
         torch.set_num_threads(1)  # the batches are too small to share out
         self._network, rng = _RegionNetwork(class_count), np.random.default_rng(self._seed)
-        optimiser, chances = Optimiser(self._network, with_muon=False), 1 / np.bincount(classes)[classes]
+        optimiser, chances = (
+            Optimiser(self._network, with_muon=False, pretrained_rate=0, float16=False),
+            1 / np.bincount(classes)[classes],
+        )
         for step, chosen in enumerate(rng.choice(len(inputs), (self._steps, _BATCH), p=chances / chances.sum())):
             turned = np.rot90(inputs[chosen], step, (1, 2))[:, :: 1 if step % 8 < 4 else -1]
             logits = self._network.logits(torch.from_numpy(turned.copy()))

@@ -1,6 +1,7 @@
 """`ferrosight train phases`."""
 
 from dataclasses import replace
+from typing import Any
 
 from ferrosight.errors import InputError
 from ferrosight.inference.card import PhasesCard
@@ -13,6 +14,10 @@ from ferrosight_export.masks.networks import PARTS
 from ferrosight_export.masks.recipe import train_masks
 from ferrosight_export.masks.samples import MICROGRAPHS
 
+# In minutes on a CPU, many small patches teach more than a few large ones. Colour and brightness tell phases apart.
+_LIGHT_PATCHES = replace(MICROGRAPHS, patch_px=128, patch_stride_px=72, gain=0.07, tint=0.008)
+_LIGHT_OPTIONS: dict[str, Any] = {"batch_size": 12, "pretrained_rate": 1e-3}
+
 
 def train_phases(job: Job) -> None:
     start = (job.start, Model(job.start, PhasesCard, device=CPU).card) if job.start else None
@@ -21,7 +26,10 @@ def train_phases(job: Job) -> None:
     if name in PARTS:
         if job.mlflow:
             raise InputError(f"--mlflow logs the search of {FOREST} and {CNN}; {name} has none")
-        train_masks(replace(job, without=earlier.without) if earlier else job, PhasesCard, name, MICROGRAPHS, start)
+        if earlier:
+            job = replace(job, without=tuple(sorted({*job.without, *earlier.without})))
+        patches, options = (_LIGHT_PATCHES, _LIGHT_OPTIONS) if name == "light" else (MICROGRAPHS, {})
+        train_masks(job, PhasesCard, name, patches, start, **options)
     elif job.start or job.without or job.shrink != 1:
         raise InputError(f"{name} always starts afresh, has no parts to switch off and takes no --shrink")
     else:

@@ -92,7 +92,7 @@ class Search:
         least_px = int(np.clip(area_px / _MOST_REGIONS, _LEAST_AREA_PX, _MOST_AREA_PX / 2))
         most_px = int(np.clip(area_px / _LEAST_REGIONS, least_px, _MOST_AREA_PX))
         return Regions(
-            kind=self._kind,  # type: ignore[arg-type]
+            kind=self._kind,
             area_px=trial.suggest_int("area_px", least_px, most_px, log=True),
             compactness=trial.suggest_float("compactness", *_COMPACTNESS[self._kind], log=True),
             sigma_px=trial.suggest_float("sigma_px", 0.1, 1.5),

@@ -51,7 +51,7 @@ def phases(
             strip_px=strip_px,
             leave_out=leave_out or [],
             least_grain_px=least_grain_px,
-            bits=bits,  # type: ignore[arg-type]
+            bits=bits,
         )
     except ValidationError as error:
         name, _, cause = first_problem(error).partition(":")

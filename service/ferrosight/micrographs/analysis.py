@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Protocol
 
 import cv2
@@ -162,4 +163,4 @@ def _quality(warnings: list[str]) -> Quality:
 
 def _listed(images: list[str]) -> str:
     more = len(images) - _MOST_NAMED
-    return ", ".join(images[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+    return ", ".join(PurePath(image).name for image in images[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

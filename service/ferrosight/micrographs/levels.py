@@ -12,7 +12,7 @@ from ferrosight.imaging.luminance import to_grey
 from ferrosight.micrographs.field import Field
 
 LEVELS = 2**16
-_BINS = 512
+_BINS = 256
 _DEEP_VALLEY = 0.6  # of the lower of the peaks on its two sides
 
 
@@ -54,7 +54,9 @@ def split(counts: Array, phases: int) -> Split:
     levels = np.flatnonzero(counts)
     if len(levels) < phases:
         raise InputError(f"there are too few grey levels ({len(levels)}) for {phases} phases")
-    starts = np.unique(np.linspace(0, len(levels), _BINS, endpoint=False).astype(int))
+    # Bins by rank are fine however narrow the range is. Bins by level keep one from spanning an empty valley.
+    by_level = np.searchsorted(levels, np.linspace(levels[0], levels[-1], _BINS))
+    starts = np.union1d(np.linspace(0, len(levels) - 1, _BINS).astype(int), by_level)
     weight, moment = (np.r_[0, np.add.reduceat(counts[levels] * of, starts).cumsum()] for of in (1, levels))
     spanned = weight - weight[:, None]  # of a phase from one bin up to another
     gain = np.where(spanned > 0, (moment - moment[:, None]) ** 2 / spanned.clip(1e-9), -np.inf)

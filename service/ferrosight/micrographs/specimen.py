@@ -59,4 +59,4 @@ def _method(
 
     fields = readable()
     first = next(fields, None)
-    return first and ByGreyLevel(chain([first], fields), options.phases)
+    return ByGreyLevel(chain([first], fields), options.phases) if first else None

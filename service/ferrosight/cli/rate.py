@@ -137,6 +137,6 @@ def _verdict_lines(verdict: "Verdict") -> list[str]:
     lines += [f"ALARM: {WORDS[alarm].lower()}" for alarm in verdict.alarms]
     return [
         *lines,
-        f"Hazards: {verdict.hazards}. {WORDS[verdict.hazards]}",
+        f"{WORDS[verdict.hazards]} ({verdict.hazards})",
         f"Model {verdict.model}, rules {verdict.rules}",
     ]

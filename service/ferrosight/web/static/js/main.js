@@ -12,19 +12,21 @@ import { signIn } from "./views/sign-in.js";
 
 const RETRY_MS = 2000;
 const main = document.querySelector("main");
-const [nav, banner, clock, signOut] = ["menu", "banner", "clock", "sign-out"].map((id) => document.getElementById(id));
+const [nav, banner, clock, sign] = ["menu", "banner", "clock", "sign"].map((id) => document.getElementById(id));
 let session = new AbortController();
 
 /** Begins anew whenever the token, or the set of stations, may have changed. */
-async function start() {
+async function start({ wantsToken } = {}) {
   session.abort();
   const { signal } = (session = new AbortController());
   [nav, clock].forEach((node) => refill(node, null, () => null));
   showSilence(null);
   try {
     const access = await get("v1/access");
-    signOut.hidden = !(access.can_read && access.tokens_required && token.get());
-    if (!access.can_read) return fill(main, signIn(start)).querySelector("input").focus();
+    const asksForToken = wantsToken || !access.can_read;
+    sign.hidden = asksForToken || !access.tokens_required;
+    sign.textContent = token.get() ? "Sign out" : "Sign in"; // a listed address may read with no token
+    if (asksForToken) return fill(main, signIn(start)).querySelector("input").focus();
     const feed = new Feed();
     const [status] = await Promise.all([get("v1/status"), feed.start(signal)]);
     useZone(status.timezone);
@@ -76,8 +78,12 @@ function showSilence(silenceS) {
 }
 
 offerTheme(document.getElementById("theme"));
-signOut.addEventListener("click", () => { token.forget(); start(); });
-events.addEventListener("refused", start);
+sign.addEventListener("click", () => {
+  const wantsToken = !token.get();
+  token.forget();
+  start({ wantsToken });
+});
+events.addEventListener("refused", () => start());
 // A file that misses the drop zone must not replace the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 start();

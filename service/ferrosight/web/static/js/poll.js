@@ -16,11 +16,12 @@ export function poll(signal, everyMs, job) {
       await job();
     } finally {
       isRunning = false;
-      timer = setTimeout(run, isWanted ? 0 : everyMs - (performance.now() - beganMs));
+      if (!signal.aborted) timer = setTimeout(run, isWanted ? 0 : everyMs - (performance.now() - beganMs));
     }
   }
 
   document.addEventListener("visibilitychange", run, { signal });
+  signal.addEventListener("abort", () => clearTimeout(timer));
   timer = setTimeout(run);
   return run;
 }

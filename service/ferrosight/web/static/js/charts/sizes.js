@@ -4,8 +4,6 @@ import { svg } from "../dom.js";
 import { amount, span } from "../format.js";
 import { box, chart, niceTicks, points } from "./frame.js";
 
-const NOTHING = "No distribution to show.";
-
 function sizeAxis(sizesMm, title) {
   const ticks = niceTicks(Math.min(...sizesMm) - 0.5, Math.max(...sizesMm) + 0.5, 10);
   return { range: [ticks[0], ticks.at(-1)], ticks, title };
@@ -19,7 +17,7 @@ const band = ([low, high], x, y, em) => [
 /** Shows {distribution, onSizeMm}. */
 export const passingChart = (signal) =>
   chart(signal, ({ distribution, onSizeMm }) => {
-    if (!distribution) return NOTHING;
+    if (!distribution) return "No passing curve.";
     const { passing, d10_mm, d50_mm, d90_mm } = distribution;
     const sieves = passing.map((each) => [each.sieve_mm, each.passing_pct]);
     const curve = [...sieves, [d10_mm, 10], [d50_mm, 50], [d90_mm, 90]].sort((a, b) => a[0] - b[0]);
@@ -43,7 +41,7 @@ export const histogramChart = (signal) =>
   chart(signal, ({ histogram, sievesMm, onSizeMm }) => {
     const { edges_mm: edges, mass_pct: shares } = histogram ?? { mass_pct: [] };
     const bars = shares.map((share, index) => ({ share, range: edges.slice(index, index + 2) })).filter((bar) => bar.share >= 0.05);
-    if (!bars.length) return NOTHING;
+    if (!bars.length) return "No histogram.";
     const tallest = bars.reduce((a, b) => (b.share > a.share ? b : a));
     const ticks = niceTicks(0, tallest.share, 4);
     return {

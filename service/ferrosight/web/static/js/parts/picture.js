@@ -81,6 +81,7 @@ export function livePicture({ feed, signal }, id, source) {
     node.dispatchEvent(new Event("frame"));
   }
 
+  node.classList.add("live");
   node.refresh = poll(signal, EVERY_MS, () => inTurn(update));
   return node;
 }

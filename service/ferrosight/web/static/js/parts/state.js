@@ -1,6 +1,6 @@
 // A station's state, in words and signs. Colour is added only to what is abnormal.
 
-import { h, link, refill } from "../dom.js";
+import { fill, h, link, refill } from "../dom.js";
 import { isSilent } from "../feed.js";
 import { NONE, amount, counted, duration, fixed, span, words } from "../format.js";
 
@@ -15,25 +15,28 @@ export const simulatedBadge = (isSimulated) => isSimulated && badge("simulated",
 
 export const alarmBadge = (code) => badge("alarm", nameOf(code));
 
-export function qualityBadge({ quality, reason }) {
-  const level = { good: "good", uncertain: "warning", bad: "bad" }[quality];
-  return badge(level, reason ? `${words(quality)}: ${reason.replaceAll("_", " ")}` : words(quality));
+/** `goodText` says what is good, since it is never the material. */
+export function qualityBadge({ quality, reason }, goodText = "Good picture") {
+  if (quality === "good") return badge("good", goodText);
+  return badge(quality === "bad" ? "bad" : "warning", words(quality) + (reason ? `: ${words(reason).toLowerCase()}` : ""));
 }
 
-/** While the service is silent, CSS swaps all else in the row for the stale badge. */
-export function stateBadges(reading, drawAlarm = alarmBadge) {
-  const age = reading.age_s === null ? "" : `: ${duration(reading.age_s)} old`;
+/** While the service is silent, CSS swaps the quality for the stale badge. */
+export function stateBadges(reading) {
+  const { age_s, kind, quality, reason } = reading;
+  const silence = () => `Stale: ${words(reason).toLowerCase()}${age_s === null ? "" : `, ${duration(age_s)}`}`;
   return [
     h("span.badge.warning.when-stale", "Stale"),
-    h("span.when-live", isSilent(reading) && badge("warning", `Stale${age}`), qualityBadge(reading)),
-    reading.alarms.map(drawAlarm),
+    h("span.when-live", isSilent(reading)
+      ? badge(quality === "bad" ? "bad" : "warning", silence())
+      : qualityBadge(reading, kind === "scrap" ? "Camera OK" : "Good reading")),
   ];
 }
 
 export const figure = (name, value, unit, note, level = "plain") =>
   h(`div.figure.${level}`, { role: "group", "aria-label": name },
     h("span.name", name),
-    h("span.value", value ?? NONE, unit && h("span.unit", `\u00a0${unit}`)),
+    h((value ?? NONE) === NONE ? "span.value.none" : "span.value", value ?? NONE, unit && h("span.unit", `\u00a0${unit}`)),
     note && h("span.note", note));
 
 /** D50 and the on-size share, and with `isFull` the rest. */
@@ -55,16 +58,16 @@ export function pelletFigures({ distribution: found, alarms = [] }, isFull) {
 }
 
 /** The title of a station's views, with its state and the tabs. */
-export function stationHeading({ feed, signal }, id, isCommissioning, drawAlarm) {
-  const [badges, detail] = [h("div.badges"), h("div")];
+export function stationHeading({ feed, signal }, id, isCommissioning, drawAlarm = alarmBadge) {
+  const [state, alarms, detail] = [h("div.badges"), h("div.badges"), h("div")];
   feed.follow(id, signal, (reading) => {
-    const { quality, reason, alarms } = reading;
-    refill(badges, [quality, reason, alarms, isSilent(reading) && reading.age_s], () => stateBadges(reading, drawAlarm));
+    fill(state, stateBadges(reading));
+    refill(alarms, reading.alarms, (codes) => codes.map(drawAlarm));
     refill(detail, reading.detail, (text) => text && h("p.advice", text));
   });
   const tab = (text, isCurrent, ...rest) => h("a", { href: link("stations", id, ...rest), "aria-current": isCurrent && "page" }, text);
   return h("div.stack",
-    h("div.heading", h("h1", id), simulatedBadge(feed.reading(id).simulated), badges,
+    h("div.heading", h("h1", id), simulatedBadge(feed.reading(id).simulated), state, alarms,
       h("nav.tabs", { "aria-label": "Station" }, tab("Live", !isCommissioning), tab("Commissioning", isCommissioning, "commissioning"))),
     detail);
 }

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { isSilent } from "../feed.js";
 import { NONE, words } from "../format.js";
 import { button, choice, outcome, row } from "../parts/form.js";
-import { panel, polled } from "../parts/panel.js";
+import { empty, panel, polled } from "../parts/panel.js";
 import { livePicture } from "../parts/picture.js";
 import { pointLayer } from "../parts/points.js";
 import { badge, figure, following, stationHeading } from "../parts/state.js";
@@ -23,7 +23,8 @@ function signRow({ name, value, unit, low, high, state, advice }) {
 }
 
 function signsPanel(context, id, camera) {
-  const signs = polled(context, 1000, async () => (await get(stationPath(id, "/commissioning"), { camera }, 4000)).signs, (all) => all.map(signRow));
+  const signs = polled(context, 1000, async () => (await get(stationPath(id, "/commissioning"), { camera }, 4000)).signs, (all) =>
+    (all.length ? all.map(signRow) : empty("No picture has come yet.")));
   const node = panel("Picture quality", null, signs);
   context.feed.follow(id, context.signal, (reading) => node.classList.toggle("stale", isSilent(reading)));
   return node;
@@ -47,8 +48,12 @@ function cameraPanels(context, id, camera) {
     result.run(() => (method === "PUT" ? `The ${key} is saved.` : `The ${key} is back at its default.`));
   }
 
-  const begin = (tool) => () => fill(toolbox, tool({ layer, change, cancel: endTool }));
-  const actions = context.canWrite && { change, pickScale: begin(scaleTool), drawRegion: begin(regionTool) };
+  const begin = (tool, save) => () => fill(toolbox, tool({ layer, save, cancel: endTool })).scrollIntoView({ block: "nearest" });
+  const actions = context.canWrite && {
+    change,
+    pickScale: begin(scaleTool, (points_px, length_mm) => change("PUT", "scale", { points_px, length_mm })),
+    drawRegion: begin(regionTool, (corners_px) => change("PUT", "region", { corners_px })),
+  };
   const settings = polled(context, 3000, () => get(stationPath(id, "/settings"), { camera }), (found) => {
     layer.showRegion(found.region.value);
     return settingRows(found, actions);
@@ -66,8 +71,9 @@ function cameraPanels(context, id, camera) {
     reason === "camera_moved" && context.canWrite && row(button("The scale and region still hold", acceptView)));
 
   return h("div.station",
-    h("div.stack.wide-gaps", panel("Picture", shown, toolbox, picture, knock), panel("Changes", null, changes)),
-    h("div.stack.wide-gaps", panel("Settings", null, settings, result), signsPanel(context, id, camera)));
+    panel("Picture", shown, picture, toolbox, knock),
+    h("div.stack.wide-gaps", signsPanel(context, id, camera), panel("Settings", null, settings, result)),
+    h("div.across", panel("Changes", null, changes)));
 }
 
 export function commissioningView(context, id) {

@@ -42,7 +42,7 @@ function enterSample({ status }, id, sievesMm, onStored) {
       numberField("Transport time from the camera, s", "delay", { value: 0 }),
       select("Values are", "kind", [["retained_g", "Mass on each sieve, g"], ["passing_pct", "Passing each sieve, %"]], { onchange })),
     row([...sievesMm].reverse().map((size) => numberField(`${size} mm`, `sieve ${size}`)), pan),
-    h("p.note", "Leave out sieves that were not used. Write 0 for one that stayed empty."),
+    h("p.note", "Leave out sieves that were not used. Write 0 for one that stayed empty. An earlier sample of the same time is replaced."),
     row(submit("Store sample"))));
 }
 

@@ -4,10 +4,10 @@ import { fill, h } from "../dom.js";
 import { stamp, timeOfDay, words } from "../format.js";
 import { openDialog } from "../parts/dialog.js";
 import { choice } from "../parts/form.js";
-import { ratingFacts, sharesTable } from "../parts/load-state.js";
+import { hazardBadges, ratingFacts, sharesTable } from "../parts/load-state.js";
 import { empty } from "../parts/panel.js";
 import { stillPicture } from "../parts/picture.js";
-import { alarmBadge, badge } from "../parts/state.js";
+import { badge } from "../parts/state.js";
 
 function picture(layer, name, file) {
   if (!layer.has_picture) return empty("The picture is no longer kept.");
@@ -31,7 +31,6 @@ export function layerGrid() {
     return h("div.layers", layers.map((layer) => {
       const { rating, excluded, camera } = layer;
       const name = nameOf(layer);
-      const hazards = [...new Set(rating.hazards.map((sighting) => sighting.kind))];
       return h(excluded ? "div.stack.layer.excluded" : "div.stack.layer", { role: "group", "aria-label": name },
         h("button", { type: "button", "aria-label": `Enlarge ${name}`, onclick: () => showLayer(layer, name, colours) }, kept.get(keyOf(layer))),
         h("div.row.apart",
@@ -41,7 +40,7 @@ export function layerGrid() {
           rating.grade && badge("plain", `Grade ${rating.grade}`),
           rating.status !== "rated" && badge(rating.status === "recorded" ? "plain" : "warning", words(rating.reason ?? rating.status)),
           excluded && badge("plain", "Excluded"),
-          hazards.map(alarmBadge)));
+          hazardBadges(rating)));
     }));
   };
 }

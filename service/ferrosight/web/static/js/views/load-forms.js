@@ -39,7 +39,7 @@ export function amendLoad(load, onChange) {
 export function decide(load, kind, onChange) {
   const hasStanding = load.grade !== null || load.status === "rejected";
   const [title, action] = {
-    confirm: [`Confirm ${load.grade}, deduction ${amount(load.deduction_pct, "%")}`, "Confirm"],
+    confirm: [`Confirm ${load.grade}, deduction ${amount(load.deduction_pct, "%", 2)}`, "Confirm"],
     override: [hasStanding ? "Override the grade or deduction" : "Grade the load", "Save decision"],
     reject: ["Reject the load", "Reject"],
   }[kind];
@@ -58,7 +58,7 @@ export function decide(load, kind, onChange) {
     row(
       field("Inspector", "inspector", { required: true, autofocus: true, value: sessionStorage.getItem(INSPECTOR_KEY) }),
       kind === "override" && [
-        field("Grade", "grade", { required: true, list: "grades", placeholder: load.grade, size: 12 }),
+        field("Grade", "grade", { required: !load.grade, list: "grades", placeholder: load.grade, size: 12 }),
         h("datalist", { id: "grades" }, load.grade_choices.map((value) => h("option", { value }))),
         numberField("Deduction, %; empty for the rules' own", "deduction"),
       ]),

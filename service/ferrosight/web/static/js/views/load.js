@@ -20,7 +20,7 @@ function verdictPanel(load, colours, controls) {
   const sightings = load.layer_list.flatMap((layer) => layer.rating.hazards.map((sighting) => [layer, sighting]));
   return panel("Verdict", modelBadge(load),
     gradeFigures(load),
-    h("p", isDecided(load) && verdict.grade && `Proposed: ${verdict.grade}, deduction ${amount(verdict.deduction_pct, "%")}. `, verdict.rule),
+    h("p", isDecided(load) && verdict.grade && `Proposed: ${verdict.grade}, deduction ${amount(verdict.deduction_pct, "%", 2)}. `, verdict.rule),
     verdict.deductions.length > 0 && table(["Proposed deduction", "#Of net weight"], verdict.deductions.map(({ rule, pct }) => [rule, amount(pct, "%", 2)])),
     h("p.advice", HAZARDS[load.hazards]),
     h("div.badges", sightings.map(([layer, sighting]) => {
@@ -45,7 +45,7 @@ const deliveryPanel = (load, tools) =>
 
 function recordPanel({ decisions, corrections }) {
   const ruling = ({ rejected, grade, deduction_pct, is_override }) =>
-    (rejected ? "Rejected" : `${is_override ? "Overridden to" : "Graded"} ${grade}, deduction ${amount(deduction_pct, "%")}`);
+    (rejected ? "Rejected" : `${is_override ? "Overridden to" : "Graded"} ${grade}, deduction ${amount(deduction_pct, "%", 2)}`);
   const rows = [
     ...decisions.map((each) => [each.time, each.inspector, ruling(each), each.reason]),
     ...corrections.map(({ time, field, before, after }) => [time, NONE, `${words(field)} changed from ${before} to ${after ?? "nothing"}`, null]),
@@ -104,12 +104,12 @@ export function loadView(context, id) {
         button("Download report", () => result.run(() => download(`load-${id}.html`, `v1/loads/${id}/report.html`)))),
       result,
       h("div.station",
-        h("div.stack.wide-gaps", verdictPanel(load, colours, context.canWrite && controls(load))),
-        h("div.stack.wide-gaps",
-          deliveryPanel(load, context.canWrite && button("Weights and details", () => amendLoad(load, refresh))),
-          shares && panel("Composition", null, h("div.short", shares)))),
-      panel("Layers", isEditable && button("Add pictures", () => picker.click()),
-        load.layer_list.length ? drawLayers(load.layer_list, layerName(load), colours, exclude) : empty("No layer yet.")),
+        verdictPanel(load, colours, context.canWrite && controls(load)),
+        deliveryPanel(load, context.canWrite && button("Weights and details", () => amendLoad(load, refresh)))),
+      h(shares ? "div.station.with-side" : "div.stack",
+        panel("Layers", isEditable && button("Add pictures", () => picker.click()),
+          load.layer_list.length ? drawLayers(load.layer_list, layerName(load), colours, exclude) : empty("No layer yet.")),
+        shares && panel("Composition", null, shares)),
       recordPanel(load));
   }
 

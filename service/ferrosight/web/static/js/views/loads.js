@@ -7,7 +7,7 @@ import { STATUS_OPTIONS, loadsTable } from "../parts/load-state.js";
 import { empty, panel, polled } from "../parts/panel.js";
 import { openLoad } from "./load-forms.js";
 
-const PAGE = 25;
+const PAGE = 10;
 const EVERY_MS = 3000;
 
 /** A page of loads that keeps up to date. `filter()` gives the query; `restart()` goes back to the newest. */

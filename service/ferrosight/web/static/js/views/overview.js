@@ -6,7 +6,7 @@ import { words } from "../format.js";
 import { loadFigures } from "../parts/load-state.js";
 import { polled, problem } from "../parts/panel.js";
 import { livePicture } from "../parts/picture.js";
-import { following, pelletFigures, simulatedBadge, stateBadges } from "../parts/state.js";
+import { alarmBadge, following, pelletFigures, simulatedBadge, stateBadges } from "../parts/state.js";
 
 function tile(context, { station: id, kind, simulated }) {
   const badges = h("div.badges");
@@ -16,7 +16,7 @@ function tile(context, { station: id, kind, simulated }) {
     following(context, id, (reading) => (kind === "scrap" ? loadFigures(reading.load) : pelletFigures(reading))),
     badges);
   context.feed.follow(id, context.signal, (reading) => {
-    fill(badges, stateBadges(reading));
+    fill(badges, stateBadges(reading), reading.alarms.map(alarmBadge));
     node.dataset.state = reading.alarms.length ? "alarm" : reading.quality;
   });
   return node;
@@ -34,5 +34,5 @@ async function faults() {
 export const overview = (context) => [
   h("h1.unseen", "Overview"),
   h("div.tiles", context.feed.readings.map((reading) => tile(context, reading))),
-  polled(context, 5000, faults, (texts) => texts.map(problem)),
+  h("div.faults", polled(context, 5000, faults, (texts) => texts.map(problem))),
 ];

@@ -12,7 +12,7 @@ export function reportPanel({ status }, id) {
   }
   const saveAs = (text, value) => button(text, null, { type: "submit", name: "format", value });
   return panel("Shift report", null, form(save, row(
-    field("Day; empty for the running one", "date", { type: "date" }),
+    field("Day, if not today", "date", { type: "date" }),
     select("Shift", "shift", [["", "All"], ...shifts]),
     saveAs("Download report", "html"),
     saveAs("CSV", "csv"))));

@@ -65,10 +65,10 @@ export const settingRows = (settings, actions) =>
   });
 
 export function changesTable(changes) {
-  if (!changes.length) return empty("Nothing has been changed on this page or by API.");
+  if (!changes.length) return empty("Nothing has been changed yet.");
   const rows = changes.map(({ time, camera, key, value }) => [
     stamp(time),
-    words(key) + (camera && camera !== "main" ? ` of ${camera}` : ""),
+    (key === "resolution" ? "Scale tied to a resolution, by the service" : words(key)) + (camera && camera !== "main" ? ` of ${camera}` : ""),
     value === null ? "Reset" : describe(key, value) ?? "Changed",
   ]);
   return h("div.short", table(["Time", "Setting", "New value"], rows));

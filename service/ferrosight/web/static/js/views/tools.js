@@ -9,7 +9,7 @@ const CLICK_ERROR_PX = 1.5;
 
 const KEYS = " With the keyboard: arrows, Shift for leaps, Enter.";
 
-export function scaleTool({ layer, change, cancel }) {
+export function scaleTool({ layer, save, cancel }) {
   const hint = h("p.advice", { "aria-live": "polite" });
   let points = [];
   function onChange(placed) {
@@ -24,20 +24,20 @@ export function scaleTool({ layer, change, cancel }) {
   return form(
     ({ length }) => {
       if (points.length < 2) throw new Mistake("Click two points on the picture first.");
-      return change("PUT", "scale", { points_px: points, length_mm: numberIn(length, "Length") });
+      return save(points, numberIn(length, "Length"));
     },
     hint,
     row(numberField("Length between the points, mm", "length", { required: true }), submit("Save scale"), button("Cancel", cancel)));
 }
 
-export function regionTool({ layer, change, cancel }) {
+export function regionTool({ layer, save, cancel }) {
   const count = h("span.note", { "aria-live": "polite" });
   let corners = [];
   layer.use({ most: MOST_CORNERS, isClosed: true, onChange: (placed) => (count.textContent = counted((corners = placed).length, "corner")) });
   return form(
     () => {
       if (corners.length < 3) throw new Mistake("A region needs at least three corners.");
-      return change("PUT", "region", { corners_px: corners });
+      return save(corners);
     },
     h("p.advice", `Click the corners of the part to measure, in order around it.${KEYS}`),
     row(submit("Save region"), button("Undo corner", layer.undo), button("Cancel", cancel), count));

@@ -64,8 +64,7 @@ export function trendsPanel(context, id, { on_size_mm, alarms }) {
     period = chosen;
     refresh();
   });
-  const node = panel("Trends", periods, charts,
-    h("p.note", "Line: the camera's good frames, without any lab correction. Band: 95% interval from sampling noise. ◆ Lab sample."));
-  node.classList.add("across");
+  const node = h("div.across", panel("Trends", periods, charts,
+    h("p.note", "Line: the camera's good frames, without any lab correction. Band: 95% interval from sampling noise. ◆\u00a0Lab\u00a0sample.")));
   return Object.assign(node, { refresh });
 }

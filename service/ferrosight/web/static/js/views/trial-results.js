@@ -3,10 +3,10 @@
 import { passingChart } from "../charts/sizes.js";
 import { h } from "../dom.js";
 import { amount, counted, fixed, words } from "../format.js";
-import { modelBadge, ratingFacts, sharesTable } from "../parts/load-state.js";
+import { hazardBadges, modelBadge, ratingFacts, sharesTable } from "../parts/load-state.js";
 import { outlineLegend } from "../parts/outlines.js";
 import { panel, swatch, table } from "../parts/panel.js";
-import { alarmBadge, figure, pelletFigures, qualityBadge } from "../parts/state.js";
+import { figure, pelletFigures, qualityBadge } from "../parts/state.js";
 
 const layout = (name, overlay, key, badges, ...content) =>
   h("div.station",
@@ -23,7 +23,7 @@ export function pelletResult(trial, name, signal, { colour }) {
 
 export function gradeResult(trial, name) {
   const { rating } = trial;
-  return layout(name, trial.overlay, null, [rating.hazards.map(({ kind }) => alarmBadge(kind)), modelBadge(rating)],
+  return layout(name, trial.overlay, null, [hazardBadges(rating), modelBadge(rating)],
     h("div.figures", figure("Grade", rating.grade ?? "None")),
     ratingFacts(rating), sharesTable(rating, trial.colours),
     h("p.note", `One layer, rated by ${rating.model}.`));
@@ -32,7 +32,7 @@ export function gradeResult(trial, name) {
 export function phaseResult({ method, warnings, colours, unit, fields, specimen, quality }, name) {
   const [symbol, field] = [unit === "um" ? "µm" : unit, fields[0]];
   const rows = Object.entries(specimen.fractions).map(([phase, { mean_pct, half_width_95_pct }]) => [
-    [swatch(colours[phase]), " ", words(phase)],
+    [swatch(colours[phase]), " ", /^\d+$/.test(phase) ? `Phase ${phase}` : words(phase)],
     h("strong", amount(mean_pct, "%"), half_width_95_pct === null ? "" : ` ± ${fixed(half_width_95_pct)}`),
     counted(specimen.grains[phase]?.count ?? 0, "grain"),
     amount(specimen.grains[phase]?.[`mean_diameter_${unit}`], symbol),

@@ -25,8 +25,8 @@ function tasks(readings, phaseModels) {
   };
   const grade = {
     name: "Scrap grade",
-    fields: () => select("With the model of", "station", stations("scrap")),
-    ask: (file, { station }) => send("POST", stationPath(station, "/trial/grade"), file),
+    fields: () => [select("With the model and rules of", "station", stations("scrap")), numberField("Scale if known, mm/px", "scale")],
+    ask: (file, { station, scale }) => send("POST", stationPath(station, "/trial/grade"), file, { mm_per_px: numberIn(scale, "Scale") }),
     show: gradeResult,
   };
   const phases = {

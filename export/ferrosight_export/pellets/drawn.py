@@ -41,12 +41,12 @@ class Drawn:
     floor: Array  # pixels that are known to be no pellet
     covered: Array  # and to be some pellet, in a clump too
 
-    def partners(self, found: Outlines) -> Array:
+    def partners(self, found: Outlines, most_radii: float = 1) -> Array:
         """For each outline the index of its drawn pellet, or -1, by the part of it that should show."""
         apart_px = np.linalg.norm(found.centre_px[:, None] - self.shown.centre_px, axis=2)
         unlike = np.abs(np.log((found.radius_px * np.sqrt(found.visible.clip(0.2)))[:, None] / self.shown.radius_px))
         reach = apart_px / np.maximum(self.shown.radius_px, (found.radius_px * (found.visible < 0.9))[:, None])
-        fit = np.where((reach <= 1) & (unlike <= np.log(_MOST_SIZE_FACTOR)), 2 - reach - unlike, 0)
+        fit = np.where((reach <= most_radii) & (unlike <= np.log(_MOST_SIZE_FACTOR)), 3 - reach - unlike, 0)
         partner, (rows, columns) = np.full(len(found), -1), linear_sum_assignment(fit, maximize=True)
         partner[rows] = np.where(fit[rows, columns] > 0, columns, -1)
         return partner

@@ -1,7 +1,7 @@
 """Training examples from a plant's own labelled pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -23,6 +23,7 @@ from ferrosight_export.pellets.targets import Outlines, make_targets
 # The paper's blur, hue and saturation, and its hard changes of brightness.
 _AUGMENTATION = Augmentation(gain=0.25, tint=0.08, noise=5, blur_share=0.25)
 _MOST_ZOOM = 1.15
+_ROUGH_RADII, _SEEN_SHARE = 1.5, 0.8
 _WHOLE_FROM = 0.9  # visible share
 _LEAST_SHOWN_AREA = 0.35  # of a typical drawn pellet's; a smaller part may be found, but need not be
 _VIEW_MM = 400  # of one picture's examples for the second look
@@ -38,12 +39,17 @@ class Lesson:
     def of(cls, drawn: Drawn, mm_per_px: float, found: Found) -> "Lesson":
         """A drawing gives the size only of a pellet that shows whole. A half-hidden one keeps the outline that the
         bundled model `found` for it or, if there is none, teaches only that a pellet is there."""
-        shown, partner = drawn.shown, drawn.partners(found)
+        shown, partner = drawn.shown, drawn.partners(found, _ROUGH_RADII)
         find = np.full(len(shown), len(found))
         find[partner[partner >= 0]] = np.flatnonzero(partner >= 0)
         visible = np.r_[found.visible, np.nan][find]
         is_whole = ~drawn.is_cut & (drawn.is_free | (drawn.is_round & ~(visible < _WHOLE_FROM)))
         is_kept = ~is_whole & (find < len(found))
+        if (find < len(found)).sum() >= _SEEN_SHARE * len(shown):
+            # The model sees these pellets, and places them better than a hand, which picks one end of a smear.
+            is_moved, placed_px = is_whole & (find < len(found)), shown.centre_px.copy()
+            placed_px[is_moved] = found.centre_px[find[is_moved]]
+            drawn = replace(drawn, shown=(shown := replace(shown, centre_px=placed_px)))
         centre_px, rays_px, area_px = shown.centre_px.copy(), shown.rays_px.copy(), np.pi * shown.radius_px**2
         centre_px[is_kept], rays_px[is_kept] = found.centre_px[find[is_kept]], found.rays_px[find[is_kept]]
         is_large = area_px >= _LEAST_SHOWN_AREA * (np.median(area_px) if len(area_px) else 0)

@@ -111,7 +111,8 @@ def batches(
             pool.add(_examples(first_network, kind, scene, rng))
         if real:
             real_pool.add(real(first_network, rng))
-        for _ in range(_BATCHES_PER_SCENE if pool.made >= _FIRST_EXAMPLES else 0):
+        is_ready = pool.made >= _FIRST_EXAMPLES / (2 if real else 1)
+        for _ in range(is_ready * _BATCHES_PER_SCENE):
             rows = pool.draw(_BATCH, rng)
             if real_pool.made:
                 rows[:_REAL_BATCH] = real_pool.draw(_REAL_BATCH, rng)

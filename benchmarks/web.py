@@ -2,7 +2,7 @@
 
 python benchmarks/web.py cost      the processor time that five open pages add to the service
 python benchmarks/web.py stale     how soon numbers are marked when the service or an RTSP camera goes away
-python benchmarks/web.py memory    a station's page, left open for ten minutes
+python benchmarks/web.py memory    a station's page, left open; it first takes ten minutes to fill the trend
 """
 
 import itertools
@@ -28,12 +28,15 @@ from viewers import processor_s
 
 STATIONS = ("disc-1", "disc-2")
 VIEWS = ("", "", "stations/disc-1", "stations/disc-2", "stations/disc-2/commissioning")
-ROUNDS, PHASE_S, MINUTES = 3, 10, 10
+ROUNDS, PHASE_S, MINUTES = 3, 10, 6
+TREND_S = 600  # until then the trend gains points, and with them elements
 
 
 @contextmanager
-def fed_service(folder: Path, stations: tuple[str, ...], size_px: tuple[int, int]) -> Iterator[Service]:
-    """Each station gets another simulated picture every second."""
+def fed_service(
+    folder: Path, stations: tuple[str, ...], size_px: tuple[int, int], every_s: int = 1
+) -> Iterator[Service]:
+    """Each station gets another simulated picture at each interval."""
     toml = "".join(f"[stations.{name}]\nsource = 'upload'\nmm_per_px = 0.4\n" for name in stations)
     frames, stop = [encode_jpeg(picture(scene(size_px=size_px, seed=seed))) for seed in range(3)], Event()
 
@@ -41,7 +44,7 @@ def fed_service(folder: Path, stations: tuple[str, ...], size_px: tuple[int, int
         for frame in itertools.cycle(frames):
             for name in stations:
                 service.http.post(f"/v1/stations/{name}/frames", content=frame).raise_for_status()
-            if stop.wait(1 - time.monotonic() % 1):
+            if stop.wait(every_s - time.monotonic() % every_s):
                 return
 
     with Service(folder, toml) as service:
@@ -115,7 +118,8 @@ def memory_over_time(folder: Path, browser: Browser) -> None:
         lines = (line for each in processes for line in Path(f"/proc/{each['id']}/status").read_text().splitlines())
         return sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) // 1000
 
-    with fed_service(folder, STATIONS[:1], FRAME_PX) as service, ExitStack() as stack:
+    with fed_service(folder, STATIONS[:1], FRAME_PX, every_s=2) as service, ExitStack() as stack:
+        time.sleep(TREND_S)
         page = open_page(stack, browser, service, "stations/disc-1")
         for minute in range(1, MINUTES + 1):
             page.wait_for_timeout(60_000)

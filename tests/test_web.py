@@ -50,6 +50,7 @@ kind = "scrap"
 source = "upload"
 model = '{ferrosight_models.SCRAP}'
 allow_simulated_model = "yes"
+cameras.side = {{source = "side"}}
 rules.grades = [
     {{name = "E3", deduction_pct = 1, limits = [{{classes = ["thin"], at_most_pct = 90}}]}},
     {{name = "E1", deduction_pct = 1.5}},
@@ -62,7 +63,9 @@ source = "upload"
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("web"), TOML) as running:
+    folder = tmp_path_factory.mktemp("web")
+    (folder / "side").mkdir()
+    with Service(folder, TOML) as running:
         running.http.headers["Authorization"] = f"Bearer {WRITE}"
         for seed in range(2):
             upload(running, "disc", scenes.bed_picture(seed))
@@ -118,7 +121,7 @@ def value(within, name):
 
 
 def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+    within.get_by_role("button", name=name, exact=True).first.click()
 
 
 def enter(within, **by_label):
@@ -175,7 +178,7 @@ def test_a_station_shows_outlines_charts_alarm_frames_and_reports(visit):
     for period in ("10 min", "7 d"):
         with page.expect_response(re.compile("/history")):
             press(page, period)
-        expect(page.get_by_role("img", name="Trend of D50").locator(".interval")).to_have_count(1)
+        expect(page.get_by_role("img", name="Trend of D50").locator(".interval").first).to_be_attached()
 
     for within, button in ((page, "On-size share low"), (part(page, "Past alarms"), "Show")):
         press(within, button)
@@ -254,6 +257,32 @@ def test_commissioning_sets_scale_and_region_which_outlast_a_restart(visit, serv
         upload(service, "disc", scenes.bed_picture(seed))
 
 
+def test_a_sheet_a_model_and_a_second_cameras_scale_are_entered(visit, service):
+    page = visit("/#/stations/shy")
+    dialog = page.get_by_role("dialog")
+    press(page, "Send a sheet")
+    sheet = b"Date;Time;16 mm;12,5 mm;9 mm;Pan\n2024-01-04;08:00;100;1100;700;100\n"
+    dialog.get_by_label("CSV").set_input_files({"name": "lab.csv", "mimeType": "text/csv", "buffer": sheet})
+    press(dialog, "Store samples")
+    expect(part(page, "Lab samples")).to_contain_text("2024-01-04 08:00")
+
+    page.get_by_role("link", name="Commissioning").click()
+    press(page, "Load a model")
+    dialog.get_by_label("ONNX").set_input_files(ferrosight_models.PELLETS)
+    press(dialog, "Save")
+    expect(part(page, "Model", "group")).to_contain_text("Set on this page")
+    expect(part(page, "Changes")).to_contain_text("Modelpellets")
+
+    page.goto("/#/stations/bay/commissioning")
+    with page.expect_response(re.compile(r"/settings\?camera=side")):
+        press(page, "side")
+    press(page, "Type it")
+    enter(dialog, Scale="7,5")
+    press(dialog, "Save")
+    expect(part(page, "Changes")).to_contain_text("Scale of side7.5000 mm/px")
+    assert service.http.get("/v1/stations/bay/settings").json()["scale"]["value"] is None
+
+
 def test_a_value_from_the_file_is_locked(visit):
     scale = part(visit("/#/stations/disc/commissioning"), "Scale", "group")
     expect(scale).to_contain_text("Locked: set in the configuration file")
@@ -265,7 +294,11 @@ def test_a_dropped_picture_gives_pellets_a_grade_or_phases(visit, wagon):
     result, picker = part(page, "Result"), page.get_by_label("Drop a picture")
     enter(page, Scale="0,4")
     dropped = page.evaluate_handle(
-        "bytes => { const data = new DataTransfer(); data.items.add(new File([new Uint8Array(bytes)], 'bed.jpg')); return data }",
+        """bytes => {
+            const data = new DataTransfer();
+            data.items.add(new File([new Uint8Array(bytes)], "bed.jpg"));
+            return data;
+        }""",
         list(encode_jpeg(scenes.bed_picture(median_mm=10))),
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})

@@ -51,7 +51,12 @@ async function request(method, path, { query, body, timeoutMs }, read) {
   const signal = AbortSignal.timeout(timeoutMs ?? (method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS));
   let response;
   try {
-    response = await fetch(address(path, query), { method, headers, signal, body: isJson ? JSON.stringify(body) : body });
+    response = await fetch(address(path, query), {
+      method,
+      headers,
+      signal,
+      body: isJson ? JSON.stringify(body) : body,
+    });
     followClock(response);
     if (response.ok) return response.status === 204 ? null : await read(response);
   } catch {
@@ -68,7 +73,10 @@ export const get = (path, query, timeoutMs) => request("GET", path, { query, tim
 
 /** Resolves to {file, headers}, or to null when there is no picture yet. */
 export const getPicture = (path, query, timeoutMs) =>
-  request("GET", path, { query, timeoutMs }, async (answer) => ({ file: await answer.blob(), headers: answer.headers }));
+  request("GET", path, { query, timeoutMs }, async (answer) => ({
+    file: await answer.blob(),
+    headers: answer.headers,
+  }));
 
 /** A plain link could not carry the token. */
 export async function download(name, path, query) {

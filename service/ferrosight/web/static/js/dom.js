@@ -19,10 +19,17 @@ function named(create, selector) {
 }
 
 /** `h("a.tile", {href, onclick}, child, [children])`. Null and false are left out. */
-export const h = (selector, ...rest) => build(named((tag) => document.createElement(tag), selector), rest);
+export const h = (selector, ...rest) =>
+  build(
+    named((tag) => document.createElement(tag), selector),
+    rest,
+  );
 
 export const svg = (selector, ...rest) =>
-  build(named((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector), rest);
+  build(
+    named((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector),
+    rest,
+  );
 
 export function fill(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter(isShown));

@@ -18,7 +18,11 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const words = (code) => sentence(code.replaceAll("_", " "));
 
 export function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
   return amount(Math.floor(seconds / size), unit, 0);
 }
 
@@ -28,7 +32,11 @@ export let zone;
 /** The browser's own zone stands in when the plant has named none. */
 export function useZone(timeZone) {
   // Swedish writes ISO 8601, which nobody mistakes for another day.
-  clock = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone: timeZone ?? undefined });
+  clock = new Intl.DateTimeFormat("sv-SE", {
+    dateStyle: "short",
+    timeStyle: "medium",
+    timeZone: timeZone ?? undefined,
+  });
   zone = clock.resolvedOptions().timeZone;
 }
 
@@ -36,4 +44,5 @@ export function useZone(timeZone) {
 export const stamp = (time) => clock.format(new Date(time));
 export const minute = (time) => stamp(time).slice(0, 16);
 export const timeOfDay = (time) => stamp(time).slice(11);
-export const zoneOffsetMs = (timeMs) => Date.parse(`${stamp(timeMs).replace(" ", "T")}Z`) - Math.floor(timeMs / 1000) * 1000;
+export const zoneOffsetMs = (timeMs) =>
+  Date.parse(`${stamp(timeMs).replace(" ", "T")}Z`) - Math.floor(timeMs / 1000) * 1000;

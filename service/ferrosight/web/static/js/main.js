@@ -51,7 +51,8 @@ function run(plant, signal) {
     fill(main, viewAt(location.hash, { ...plant, signal: view.signal }));
     document.title = `${main.querySelector("h1")?.textContent ?? "Not found"} · Ferrosight`;
     refill(nav, menu(location.hash, plant), (items) =>
-      items.map(([text, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "page" }, text)));
+      items.map(([text, href, isCurrent]) => h("a", { href, "aria-current": isCurrent && "page" }, text)),
+    );
   }
 
   function tick() {
@@ -60,7 +61,15 @@ function run(plant, signal) {
     refill(clock, `${mode}${timeOfDay(now())} ${zone}`, (text) => text);
   }
 
-  addEventListener("hashchange", () => { open(); main.focus(); scrollTo(0, 0); }, { signal });
+  addEventListener(
+    "hashchange",
+    () => {
+      open();
+      main.focus();
+      scrollTo(0, 0);
+    },
+    { signal },
+  );
   signal.addEventListener("abort", () => view.abort());
   for (const change of ["lost", "back"]) feed.addEventListener(change, tick, { signal });
   feed.addEventListener("readings", () => stations() === stationsAtStart || start(), { signal });
@@ -73,7 +82,10 @@ function showSilence(silenceS) {
   main.classList.toggle("stale", !banner.hidden);
   if (banner.hidden) return;
   // The count is hidden from screen readers, which would call out the alert every second.
-  refill(banner, true, () => ["No answer from the service. All numbers are stale. ", h("span", { "aria-hidden": "true" })]);
+  refill(banner, true, () => [
+    "No answer from the service. All numbers are stale. ",
+    h("span", { "aria-hidden": "true" }),
+  ]);
   banner.lastChild.textContent = `Last heard ${duration(silenceS)} ago; trying again.`;
 }
 

@@ -8,8 +8,14 @@ import { panel, problem, table } from "./parts/panel.js";
 import { offerTheme } from "./theme.js";
 
 const LIMITS = {
-  minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<",
-  minItems: "items ≥", maxItems: "items ≤", minLength: "length ≥", maxLength: "length ≤",
+  minimum: "≥",
+  exclusiveMinimum: ">",
+  maximum: "≤",
+  exclusiveMaximum: "<",
+  minItems: "items ≥",
+  maxItems: "items ≤",
+  minLength: "length ≥",
+  maxLength: "length ≤",
 };
 
 const joined = (parts, between) => parts.flatMap((part, index) => (index ? [between, part] : [part]));
@@ -25,52 +31,99 @@ function typeOf(schema = {}) {
   const options = schema.anyOf ?? schema.oneOf;
   if (options) return joined(options.map(typeOf), " or ");
   const values = schema.enum ?? ("const" in schema ? [schema.const] : null);
-  if (values) return joined(values.map((value) => h("code", JSON.stringify(value))), ", ");
+  if (values)
+    return joined(
+      values.map((value) => h("code", JSON.stringify(value))),
+      ", ",
+    );
   if (schema.prefixItems) return ["[", joined(schema.prefixItems.map(typeOf), ", "), "]"];
   if (schema.items) return ["list of ", typeOf(schema.items)];
   if (typeof schema.additionalProperties === "object") return ["names to ", typeOf(schema.additionalProperties)];
-  const limits = Object.entries(LIMITS).filter(([key]) => key in schema).map(([key, sign]) => `${sign} ${schema[key]}`);
+  const limits = Object.entries(LIMITS)
+    .filter(([key]) => key in schema)
+    .map(([key, sign]) => `${sign} ${schema[key]}`);
   return (schema.format ?? schema.type ?? "any") + (limits.length ? ` (${limits.join(", ")})` : "");
 }
 
 const fieldRow = (name, schema, isRequired, description, place) => [
   [h("code", name), h("div.note", [place, isRequired && "required"].filter(Boolean).join(", "))],
   typeOf(schema),
-  [prose(description), (schema.default ?? null) !== null && h("div.note", `Default: ${JSON.stringify(schema.default)}`)],
+  [
+    prose(description),
+    (schema.default ?? null) !== null && h("div.note", `Default: ${JSON.stringify(schema.default)}`),
+  ],
 ];
 
 const contentOf = (content = {}) =>
-  Object.entries(content).map(([mediaType, { schema }]) => h("div", mediaType === "application/json" ? typeOf(schema) : mediaType));
+  Object.entries(content).map(([mediaType, { schema }]) =>
+    h("div", mediaType === "application/json" ? typeOf(schema) : mediaType),
+  );
 
 function example(method, path, { requestBody }) {
   const isJson = requestBody?.content["application/json"];
   const body = requestBody && (isJson ? "--json @body.json" : "--data-binary @FILE");
-  return ["curl", method !== "get" && `-X ${method.toUpperCase()}`, '-H "Authorization: Bearer $TOKEN"', body,
-    `'${new URL(".", location.href)}${path.slice(1)}'`].filter(Boolean).join(" ");
+  return [
+    "curl",
+    method !== "get" && `-X ${method.toUpperCase()}`,
+    '-H "Authorization: Bearer $TOKEN"',
+    body,
+    `'${new URL(".", location.href)}${path.slice(1)}'`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function operation({ method, path, details }) {
   const { summary, description, parameters, requestBody, responses } = details;
-  return h("details",
-    h("summary", h("span.method", method.toUpperCase()), h("code", path), h("span.note", sentence(summary.toLowerCase()))),
-    h("div.stack",
+  return h(
+    "details",
+    h(
+      "summary",
+      h("span.method", method.toUpperCase()),
+      h("code", path),
+      h("span.note", sentence(summary.toLowerCase())),
+    ),
+    h(
+      "div.stack",
       description && h("p", prose(description)),
-      parameters && table(["Parameter", "Type", "Meaning"], parameters.map((each) => fieldRow(each.name, each.schema, each.required, each.description, each.in))),
+      parameters &&
+        table(
+          ["Parameter", "Type", "Meaning"],
+          parameters.map((each) => fieldRow(each.name, each.schema, each.required, each.description, each.in)),
+        ),
       requestBody && h("div.row", h("strong", "Body"), contentOf(requestBody.content)),
-      table(["Status", "Answer", "Meaning"], Object.entries(responses).map(([status, each]) => [status, contentOf(each.content), each.description])),
-      h("pre", example(method, path, details))));
+      table(
+        ["Status", "Answer", "Meaning"],
+        Object.entries(responses).map(([status, each]) => [status, contentOf(each.content), each.description]),
+      ),
+      h("pre", example(method, path, details)),
+    ),
+  );
 }
 
 const shape = ([name, schema]) =>
-  h("details", { id: name }, h("summary", h("code", name)), h("div.stack",
-    schema.description && h("p", prose(schema.description)),
-    schema.properties
-      ? table(["Field", "Type", "Meaning"], Object.entries(schema.properties).map(([key, each]) => fieldRow(key, each, schema.required?.includes(key), each.description)))
-      : h("p", typeOf(schema))));
+  h(
+    "details",
+    { id: name },
+    h("summary", h("code", name)),
+    h(
+      "div.stack",
+      schema.description && h("p", prose(schema.description)),
+      schema.properties
+        ? table(
+            ["Field", "Type", "Meaning"],
+            Object.entries(schema.properties).map(([key, each]) =>
+              fieldRow(key, each, schema.required?.includes(key), each.description),
+            ),
+          )
+        : h("p", typeOf(schema)),
+    ),
+  );
 
 function filter({ target }) {
   const wanted = target.value.trim().toLowerCase();
-  for (const entry of document.querySelectorAll("details")) entry.hidden = !entry.textContent.toLowerCase().includes(wanted);
+  for (const entry of document.querySelectorAll("details"))
+    entry.hidden = !entry.textContent.toLowerCase().includes(wanted);
 }
 
 function reveal() {
@@ -79,10 +132,17 @@ function reveal() {
 }
 
 function draw({ info, paths, components }) {
-  const operations = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, details]) => ({ method, path, details })));
+  const operations = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, details]) => ({ method, path, details })),
+  );
   const byTag = Map.groupBy(operations, ({ details }) => details.tags?.[0] ?? "other");
   return [
-    h("div.heading", h("h1", "API reference"), h("span.note", `Version ${info.version}`), h("a", { href: "openapi.json" }, "openapi.json")),
+    h(
+      "div.heading",
+      h("h1", "API reference"),
+      h("span.note", `Version ${info.version}`),
+      h("a", { href: "openapi.json" }, "openapi.json"),
+    ),
     h("p", info.summary, " ", prose(info.description)),
     field("Search", "search", { type: "search", oninput: filter }),
     [...byTag].map(([tag, members]) => panel(sentence(tag), null, h("div", members.map(operation)))),

@@ -62,7 +62,15 @@ export function chart(signal, plan) {
     if (!width) return;
     const em = parseFloat(getComputedStyle(node).fontSize);
     const [x, y] = [scale(across.range, 3 * em, width - 1.5 * em), scale(up.range, height - 3 * em, 2 * em)];
-    fill(node, svg("svg", { width, height, role: "img", "aria-label": summary }, drawAxes(across, up, x, y, em), marks(x, y, em)));
+    fill(
+      node,
+      svg(
+        "svg",
+        { width, height, role: "img", "aria-label": summary },
+        drawAxes(across, up, x, y, em),
+        marks(x, y, em),
+      ),
+    );
   }
 
   const observer = new ResizeObserver(draw);

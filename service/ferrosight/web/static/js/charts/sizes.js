@@ -28,9 +28,17 @@ export const passingChart = (signal) =>
       up: { range: [0, 100], ticks: [0, 25, 50, 75, 100], title: "Passing, %" },
       marks: (x, y, em) => [
         band(onSizeMm, x, y, em),
-        svg("polyline.guide", { points: points([[x.from, y(50)], [x(d50_mm), y(50)], [x(d50_mm), y.from]]) }),
+        svg("polyline.guide", {
+          points: points([
+            [x.from, y(50)],
+            [x(d50_mm), y(50)],
+            [x(d50_mm), y.from],
+          ]),
+        }),
         svg("polyline.line", { points: points(curve.map(([size, share]) => [x(size), y(share)])) }),
-        sieves.map(([size, share], index) => svg("circle.dot", { cx: x(size), cy: y(share), r: 0.27 * em }, svg("title", said[index]))),
+        sieves.map(([size, share], index) =>
+          svg("circle.dot", { cx: x(size), cy: y(share), r: 0.27 * em }, svg("title", said[index])),
+        ),
         svg("text.strong", { x: x(d50_mm) + 0.7 * em, y: y(50) + 0.9 * em }, `D50 ${amount(d50_mm, "mm")}`),
       ],
     };
@@ -40,7 +48,9 @@ export const passingChart = (signal) =>
 export const histogramChart = (signal) =>
   chart(signal, ({ histogram, sievesMm, onSizeMm }) => {
     const { edges_mm: edges, mass_pct: shares } = histogram ?? { mass_pct: [] };
-    const bars = shares.map((share, index) => ({ share, range: edges.slice(index, index + 2) })).filter((bar) => bar.share >= 0.05);
+    const bars = shares
+      .map((share, index) => ({ share, range: edges.slice(index, index + 2) }))
+      .filter((bar) => bar.share >= 0.05);
     if (!bars.length) return "No histogram.";
     const tallest = bars.reduce((a, b) => (b.share > a.share ? b : a));
     const ticks = niceTicks(0, tallest.share, 4);
@@ -51,7 +61,15 @@ export const histogramChart = (signal) =>
       marks: (x, y, em) => [
         band(onSizeMm, x, y, em),
         bars.map(({ share, range }) =>
-          box("rect.bar", x(range[0]) + 0.5, x(range[1]) - 0.5, y(share), y.from, svg("title", `${span(range, "mm")}: ${amount(share, "%")}`))),
+          box(
+            "rect.bar",
+            x(range[0]) + 0.5,
+            x(range[1]) - 0.5,
+            y(share),
+            y.from,
+            svg("title", `${span(range, "mm")}: ${amount(share, "%")}`),
+          ),
+        ),
       ],
     };
   });

@@ -12,7 +12,8 @@ function timeAxis([startMs, endMs]) {
   const stepMs = STEPS_MS.find((each) => (endMs - startMs) / each <= 9);
   const offsetMs = zoneOffsetMs(endMs);
   const ticks = [];
-  for (let tick = Math.ceil((startMs + offsetMs) / stepMs) * stepMs - offsetMs; tick <= endMs; tick += stepMs) ticks.push(tick);
+  for (let tick = Math.ceil((startMs + offsetMs) / stepMs) * stepMs - offsetMs; tick <= endMs; tick += stepMs)
+    ticks.push(tick);
   const text = (tick) => (stepMs < DAY_MS ? minute(tick).slice(11) : minute(tick + DAY_MS / 2).slice(5, 10));
   return { range: [startMs, endMs], ticks, text, title: `Time, ${zone}` };
 }
@@ -35,7 +36,9 @@ function drawStretch(buckets, x, y) {
     [x(buckets.at(-1).endMs), y(valueOf(buckets.at(-1)))],
   ];
   return [
-    svg("polygon.interval", { points: points([...along((each) => each.interval[0]), ...along((each) => each.interval[1]).reverse()]) }),
+    svg("polygon.interval", {
+      points: points([...along((each) => each.interval[0]), ...along((each) => each.interval[1]).reverse()]),
+    }),
     svg("polyline.line", { points: points(along((each) => each.value)) }),
   ];
 }
@@ -63,10 +66,27 @@ export const trendChart = (signal, { name, unit, leastSpan, most = Infinity }) =
         ],
         stretches(buckets).map((each) => drawStretch(each, x, y)),
         buckets.map(({ startMs, endMs, value, interval }) =>
-          box("rect.hover", x(startMs), x(endMs), y.to, y.from, svg("title", `${stamp(startMs)}: ${amount(value, unit, 2)} (${span(interval, unit, 2)})`))),
+          box(
+            "rect.hover",
+            x(startMs),
+            x(endMs),
+            y.to,
+            y.from,
+            svg("title", `${stamp(startMs)}: ${amount(value, unit, 2)} (${span(interval, unit, 2)})`),
+          ),
+        ),
         samples.map(({ timeMs, value }) => {
-          const corners = [[-1, 0], [0, -1], [1, 0], [0, 1]].map(([dx, dy]) => [x(timeMs) + dx * 0.5 * em, y(value) + dy * 0.5 * em]);
-          return svg("polygon.sample", { points: points(corners) }, svg("title", `Lab, ${minute(timeMs)}: ${amount(value, unit, 2)}`));
+          const corners = [
+            [-1, 0],
+            [0, -1],
+            [1, 0],
+            [0, 1],
+          ].map(([dx, dy]) => [x(timeMs) + dx * 0.5 * em, y(value) + dy * 0.5 * em]);
+          return svg(
+            "polygon.sample",
+            { points: points(corners) },
+            svg("title", `Lab, ${minute(timeMs)}: ${amount(value, unit, 2)}`),
+          );
         }),
       ],
     };

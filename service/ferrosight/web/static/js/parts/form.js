@@ -16,8 +16,15 @@ export const numberField = (label, name, attributes = {}) =>
 
 /** Options are pairs of value and text. */
 export const select = (label, name, options, attributes = {}, chosen = null) =>
-  h("label.field", h("span", label),
-    h("select", { name, ...attributes }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text))));
+  h(
+    "label.field",
+    h("span", label),
+    h(
+      "select",
+      { name, ...attributes },
+      options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+    ),
+  );
 
 /** A decimal comma will do, unless it could be a thousands separator. An empty field is null. */
 export function numberIn(text, what) {
@@ -37,10 +44,15 @@ export const submit = (text, attributes = {}) => h("button.primary", attributes,
 /** One of several, as a row of buttons. */
 export function choice(label, options, chosen, onChange) {
   const buttons = options.map(([value, text]) =>
-    button(text, ({ target }) => {
-      buttons.forEach((each) => each.setAttribute("aria-pressed", each === target));
-      onChange(value);
-    }, { "aria-pressed": String(value === chosen) }));
+    button(
+      text,
+      ({ target }) => {
+        buttons.forEach((each) => each.setAttribute("aria-pressed", each === target));
+        onChange(value);
+      },
+      { "aria-pressed": String(value === chosen) },
+    ),
+  );
   return h("div.choice", { role: "group", "aria-label": label }, buttons);
 }
 

@@ -16,14 +16,36 @@ export const problem = (text) => h("p.problem", sentence(text));
 /** A heading that starts with "#" is of numbers, which are set to the right. */
 export function table(headings, rows) {
   const kind = (column) => (headings[column].startsWith("#") ? ".number" : "");
-  return h("div.scroll", h("table",
-    h("thead", h("tr", headings.map((text, column) => h(`th${kind(column)}`, { scope: "col" }, text.replace(/^#/, ""))))),
-    h("tbody", rows.map((cells) => h("tr", cells.map((cell, column) => h(`td${kind(column)}`, [cell])))))));
+  return h(
+    "div.scroll",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          headings.map((text, column) => h(`th${kind(column)}`, { scope: "col" }, text.replace(/^#/, ""))),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((cells) =>
+          h(
+            "tr",
+            cells.map((cell, column) => h(`td${kind(column)}`, [cell])),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** Pairs of name and value. */
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", [value]))));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", [value]))),
+  );
 
 export function swatch(rgb) {
   const node = h("span.swatch");
@@ -32,7 +54,11 @@ export function swatch(rgb) {
 }
 
 /** Pairs of name and colour. */
-export const legend = (pairs) => h("ul.legend", pairs.map(([name, rgb]) => h("li", swatch(rgb), name)));
+export const legend = (pairs) =>
+  h(
+    "ul.legend",
+    pairs.map(([name, rgb]) => h("li", swatch(rgb), name)),
+  );
 
 /**
  * Content that keeps itself up to date. If `load` fails, the old content stays, marked stale, under the cause.

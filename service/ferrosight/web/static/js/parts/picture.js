@@ -15,7 +15,11 @@ let turn = Promise.resolve();
 const inTurn = (job) => (turn = turn.then(job, job));
 
 function frame(label) {
-  const [canvas, message, tag] = [h("canvas", { role: "img", "aria-label": label, hidden: true }), h("p", "Loading…"), h("span.tag")];
+  const [canvas, message, tag] = [
+    h("canvas", { role: "img", "aria-label": label, hidden: true }),
+    h("p", "Loading…"),
+    h("span.tag"),
+  ];
   const node = h("div.picture", canvas, message, tag);
 
   /** Resolves to the headers, or to nothing when there was no picture. */
@@ -71,12 +75,19 @@ export function livePicture({ feed, signal }, id, source) {
     if (signal.aborted || !isOnScreen(node)) return;
     if (node.isHeld) return void (tag.textContent = "Held");
     const [file, query] = source();
-    const headers = await load(stationPath(id, `/${file}`), { ...query, width_px: widthPx(node) }, TIMEOUT_MS, () => !node.isHeld);
+    const headers = await load(
+      stationPath(id, `/${file}`),
+      { ...query, width_px: widthPx(node) },
+      TIMEOUT_MS,
+      () => !node.isHeld,
+    );
     if (node.isHeld) return;
     const ageS = Number(headers?.get("X-Frame-Age-S"));
     const isStale = !canvas.hidden && (!headers || isSilent(feed.reading(id)));
     node.classList.toggle("stale", isStale);
-    tag.textContent = [isStale && "Stale", ageS >= TELL_AGE_FROM_S && `${duration(ageS)} old`].filter(Boolean).join(": ");
+    tag.textContent = [isStale && "Stale", ageS >= TELL_AGE_FROM_S && `${duration(ageS)} old`]
+      .filter(Boolean)
+      .join(": ");
     if (headers) node.sizePx = ["Width", "Height"].map((side) => Number(headers.get(`X-Picture-${side}-Px`)));
     node.dispatchEvent(new Event("frame"));
   }

@@ -8,7 +8,9 @@ const LEAP_PX = 20;
 
 /** A tool is {most, isClosed, onChange(points)}. */
 export function pointLayer(picture) {
-  const layer = svg("svg.points", { "aria-label": "Picture. Arrow keys move the cross, with Shift in leaps. Enter places a point." });
+  const layer = svg("svg.points", {
+    "aria-label": "Picture. Arrow keys move the cross, with Shift in leaps. Enter places a point.",
+  });
   let tool = null;
   let points = [];
   let region = null;
@@ -16,7 +18,8 @@ export function pointLayer(picture) {
   let dragged = -1;
 
   const zoom = () => layer.getScreenCTM().a;
-  const within = (point) => point.map((value, axis) => Math.round(Math.min(Math.max(value, 0), picture.sizePx[axis] - 1) * 10) / 10);
+  const within = (point) =>
+    point.map((value, axis) => Math.round(Math.min(Math.max(value, 0), picture.sizePx[axis] - 1) * 10) / 10);
 
   function pointOf({ clientX, clientY }) {
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(layer.getScreenCTM().inverse());
@@ -27,12 +30,15 @@ export function pointLayer(picture) {
     if (!picture.sizePx || !layer.isConnected) return;
     layer.setAttribute("viewBox", `-0.5 -0.5 ${picture.sizePx.join(" ")}`);
     const reach = 10 / zoom();
-    const mark = (selector, [x, y]) => svg(selector, { d: `M${x - reach},${y}h${2 * reach}M${x},${y - reach}v${2 * reach}` });
-    fill(layer,
+    const mark = (selector, [x, y]) =>
+      svg(selector, { d: `M${x - reach},${y}h${2 * reach}M${x},${y - reach}v${2 * reach}` });
+    fill(
+      layer,
       region && !tool?.isClosed && svg("polygon.region", { points: region.join(" ") }),
       svg(tool?.isClosed ? "polygon.drawn" : "polyline.drawn", { points: points.join(" ") }),
       points.map((point) => [svg("circle.drawn", { cx: point[0], cy: point[1], r: reach }), mark("path.drawn", point)]),
-      tool && cross && mark("path.cross", cross));
+      tool && cross && mark("path.cross", cross),
+    );
   }
 
   function change(next) {

@@ -18,7 +18,10 @@ export const alarmBadge = (code) => badge("alarm", nameOf(code));
 /** `goodText` says what is good, since it is never the material. */
 export function qualityBadge({ quality, reason }, goodText = "Good picture") {
   if (quality === "good") return badge("good", goodText);
-  return badge(quality === "bad" ? "bad" : "warning", words(quality) + (reason ? `: ${words(reason).toLowerCase()}` : ""));
+  return badge(
+    quality === "bad" ? "bad" : "warning",
+    words(quality) + (reason ? `: ${words(reason).toLowerCase()}` : ""),
+  );
 }
 
 /** While the service is silent, CSS swaps the quality for the stale badge. */
@@ -27,17 +30,27 @@ export function stateBadges(reading) {
   const silence = () => `Stale: ${words(reason).toLowerCase()}${age_s === null ? "" : `, ${duration(age_s)}`}`;
   return [
     h("span.badge.warning.when-stale", "Stale"),
-    h("span.when-live", isSilent(reading)
-      ? badge(quality === "bad" ? "bad" : "warning", silence())
-      : qualityBadge(reading, kind === "scrap" ? "Camera OK" : "Good reading")),
+    h(
+      "span.when-live",
+      isSilent(reading)
+        ? badge(quality === "bad" ? "bad" : "warning", silence())
+        : qualityBadge(reading, kind === "scrap" ? "Camera OK" : "Good reading"),
+    ),
   ];
 }
 
 export const figure = (name, value, unit, note, level = "plain") =>
-  h(`div.figure.${level}`, { role: "group", "aria-label": name },
+  h(
+    `div.figure.${level}`,
+    { role: "group", "aria-label": name },
     h("span.name", name),
-    h((value ?? NONE) === NONE ? "span.value.none" : "span.value", value ?? NONE, unit && h("span.unit", `\u00a0${unit}`)),
-    note && h("span.note", note));
+    h(
+      (value ?? NONE) === NONE ? "span.value.none" : "span.value",
+      value ?? NONE,
+      unit && h("span.unit", `\u00a0${unit}`),
+    ),
+    note && h("span.note", note),
+  );
 
 /** D50 and the on-size share, and with `isFull` the rest. */
 export function pelletFigures({ distribution: found, alarms = [] }, isFull) {
@@ -45,15 +58,34 @@ export function pelletFigures({ distribution: found, alarms = [] }, isFull) {
   const levelBy = (alarm) => (alarms.includes(alarm) ? "alarm" : "plain");
   const main = [
     figure("D50", fixed(found?.d50_mm), "mm", noise && `95%: ${span(noise.d50_mm, "mm")}`, levelBy("d50_drifting")),
-    figure("On size", fixed(found?.on_size_pct), "%", noise && `95%: ${span(noise.on_size_pct, "%")}`, levelBy("on_size_low")),
+    figure(
+      "On size",
+      fixed(found?.on_size_pct),
+      "%",
+      noise && `95%: ${span(noise.on_size_pct, "%")}`,
+      levelBy("on_size_low"),
+    ),
   ];
   if (!isFull) return h("div.figures", main);
-  const minor = [["D10", "d10_mm", "mm"], ["D90", "d90_mm", "mm"], ["Undersize", "undersize_pct", "%"], ["Oversize", "oversize_pct", "%"]];
+  const minor = [
+    ["D10", "d10_mm", "mm"],
+    ["D90", "d90_mm", "mm"],
+    ["Undersize", "undersize_pct", "%"],
+    ["Oversize", "oversize_pct", "%"],
+  ];
   const classes = Object.entries(found?.class_pct ?? {}).map(([name, share]) => `${name} ${amount(share, "%")}`);
   return [
     h("div.figures", main),
-    h("div.figures.minor", minor.map(([name, key, unit]) => figure(name, fixed(found?.[key]), unit))),
-    h("p.note.value", found ? [`By mass, from ${counted(found.count, "pellet")}`, classes.length ? `: ${classes.join(", ")}.` : "."] : "\u00a0"),
+    h(
+      "div.figures.minor",
+      minor.map(([name, key, unit]) => figure(name, fixed(found?.[key]), unit)),
+    ),
+    h(
+      "p.note.value",
+      found
+        ? [`By mass, from ${counted(found.count, "pellet")}`, classes.length ? `: ${classes.join(", ")}.` : "."]
+        : "\u00a0",
+    ),
   ];
 }
 
@@ -65,11 +97,25 @@ export function stationHeading({ feed, signal }, id, isCommissioning, drawAlarm 
     refill(alarms, reading.alarms, (codes) => codes.map(drawAlarm));
     refill(detail, reading.detail, (text) => text && h("p.advice", text));
   });
-  const tab = (text, isCurrent, ...rest) => h("a", { href: link("stations", id, ...rest), "aria-current": isCurrent && "page" }, text);
-  return h("div.stack",
-    h("div.heading", h("h1", id), simulatedBadge(feed.reading(id).simulated), state, alarms,
-      h("nav.tabs", { "aria-label": "Station" }, tab("Live", !isCommissioning), tab("Commissioning", isCommissioning, "commissioning"))),
-    detail);
+  const tab = (text, isCurrent, ...rest) =>
+    h("a", { href: link("stations", id, ...rest), "aria-current": isCurrent && "page" }, text);
+  return h(
+    "div.stack",
+    h(
+      "div.heading",
+      h("h1", id),
+      simulatedBadge(feed.reading(id).simulated),
+      state,
+      alarms,
+      h(
+        "nav.tabs",
+        { "aria-label": "Station" },
+        tab("Live", !isCommissioning),
+        tab("Commissioning", isCommissioning, "commissioning"),
+      ),
+    ),
+    detail,
+  );
 }
 
 /** An element that `draw` fills from each reading, and that is marked stale while the camera is silent. */

@@ -28,24 +28,43 @@ const framePicture = (id, { name, cause, time }) => [
 
 /** A standing alarm, which opens its newest frame. */
 export const alarmButton = (id, code) =>
-  button(nameOf(code), async () => {
-    const content = h("div.stack", empty("Loading…"));
-    openDialog(`${id}: ${nameOf(code)}`, content);
-    try {
-      const frame = (await alarmFrames(id, SEARCHED)).find(({ cause }) => cause === code);
-      fill(content, frame ? framePicture(id, frame) : empty("No frame of this alarm is kept."));
-    } catch (error) {
-      ignoreApiError(error);
-      fill(content, problem(error.message));
-    }
-  }, { title: "Show its frame", "data-alarm": code, class: "badge alarm" });
+  button(
+    nameOf(code),
+    async () => {
+      const content = h("div.stack", empty("Loading…"));
+      openDialog(`${id}: ${nameOf(code)}`, content);
+      try {
+        const frame = (await alarmFrames(id, SEARCHED)).find(({ cause }) => cause === code);
+        fill(content, frame ? framePicture(id, frame) : empty("No frame of this alarm is kept."));
+      } catch (error) {
+        ignoreApiError(error);
+        fill(content, problem(error.message));
+      }
+    },
+    { title: "Show its frame", "data-alarm": code, class: "badge alarm" },
+  );
 
 export const alarmsPanel = (context, id) =>
-  panel("Past alarms", null, polled(context, 5000, () => alarmFrames(id, LISTED), (frames) => {
-    if (!frames.length) return empty("No alarm's frame is kept.");
-    return h("div.short", table(["Time", "Alarm", "Frame"], frames.map((frame) => [
-      stamp(frame.time),
-      nameOf(frame.cause),
-      button("Show", () => openDialog(`${id}: ${nameOf(frame.cause)}`, framePicture(id, frame))),
-    ])));
-  }));
+  panel(
+    "Past alarms",
+    null,
+    polled(
+      context,
+      5000,
+      () => alarmFrames(id, LISTED),
+      (frames) => {
+        if (!frames.length) return empty("No alarm's frame is kept.");
+        return h(
+          "div.short",
+          table(
+            ["Time", "Alarm", "Frame"],
+            frames.map((frame) => [
+              stamp(frame.time),
+              nameOf(frame.cause),
+              button("Show", () => openDialog(`${id}: ${nameOf(frame.cause)}`, framePicture(id, frame))),
+            ]),
+          ),
+        );
+      },
+    ),
+  );

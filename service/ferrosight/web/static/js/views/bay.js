@@ -21,11 +21,16 @@ function loadPanel(context, id) {
     refill(controls, [reading.load?.id, Boolean(openLoadOf(reading))], ([loadId, isOpen]) => [
       loadId && h("a.button", { href: link("loads", loadId) }, "Show the load"),
       context.canWrite && !isOpen && button("Open a load", () => openLoad([id]), { class: "primary" }),
-    ]));
-  return panel("Load", controls, following(context, id, ({ load }) => [
-    loadFigures(load),
-    load && h("div.badges", statusBadge(load), findingBadges(load)),
-  ]));
+    ]),
+  );
+  return panel(
+    "Load",
+    controls,
+    following(context, id, ({ load }) => [
+      loadFigures(load),
+      load && h("div.badges", statusBadge(load), findingBadges(load)),
+    ]),
+  );
 }
 
 /** Wagons stop in different places, so an open load may have a region of its own. */
@@ -40,17 +45,23 @@ function picturePanel(context, id) {
     refill(tools, openLoadOf(reading)?.id ?? null, (loadId) => {
       const save = (region) => send("PATCH", `v1/loads/${loadId}`, { region }).then(cancel);
       cancel();
-      return context.canWrite && loadId && button("Draw this load's region", () => fill(toolbox, regionTool({ layer, save, cancel })));
-    }));
+      return (
+        context.canWrite &&
+        loadId &&
+        button("Draw this load's region", () => fill(toolbox, regionTool({ layer, save, cancel })))
+      );
+    }),
+  );
   return panel("Picture", tools, picture, toolbox);
 }
 
 function unassignedPanel(context, id) {
   const [result, drawLayers] = [outcome(), layerGrid()];
-  const change = (...request) => result.run(async () => {
-    await send(...request);
-    frames.refresh();
-  });
+  const change = (...request) =>
+    result.run(async () => {
+      await send(...request);
+      frames.refresh();
+    });
   const load = async () => ({
     layers: await get("v1/loads/unassigned", { bay: id }),
     colours: await get("v1/loads/colours"),
@@ -58,13 +69,26 @@ function unassignedPanel(context, id) {
   });
   const frames = polled(context, 3000, load, ({ layers, colours, loadId }) => {
     if (!layers.length) return empty("Every frame belongs to a load.");
-    const assign = (chosen) => change("POST", `v1/loads/${loadId}/assignments`, { layer_ids: chosen.map((layer) => layer.id) });
-    const controls = (layer) => context.canWrite && row(
-      loadId && button("Assign", () => assign([layer])),
-      button("Discard", () => confirm("Discard this frame for good?") && change("DELETE", `v1/loads/unassigned/${layer.id}`)));
+    const assign = (chosen) =>
+      change("POST", `v1/loads/${loadId}/assignments`, { layer_ids: chosen.map((layer) => layer.id) });
+    const controls = (layer) =>
+      context.canWrite &&
+      row(
+        loadId && button("Assign", () => assign([layer])),
+        button(
+          "Discard",
+          () => confirm("Discard this frame for good?") && change("DELETE", `v1/loads/unassigned/${layer.id}`),
+        ),
+      );
     return [
-      context.canWrite && (loadId ? row(button("Assign all to the open load", () => assign(layers))) : h("p.note", "Open a load to assign them.")),
-      h("div.waiting", drawLayers(layers, (layer) => `Frame ${layer.id}`, colours, controls)),
+      context.canWrite &&
+        (loadId
+          ? row(button("Assign all to the open load", () => assign(layers)))
+          : h("p.note", "Open a load to assign them.")),
+      h(
+        "div.waiting",
+        drawLayers(layers, (layer) => `Frame ${layer.id}`, colours, controls),
+      ),
     ];
   });
   return panel("Frames without a load", null, result, frames);
@@ -72,8 +96,14 @@ function unassignedPanel(context, id) {
 
 export const bayView = (context, id) => [
   stationHeading(context, id, false),
-  h("div.station",
+  h(
+    "div.station",
     picturePanel(context, id),
-    h("div.stack.wide-gaps", loadPanel(context, id), unassignedPanel(context, id))),
-  panel("Loads of this bay", null, loadList(context, () => ({ bay: id }), "No load yet.")),
+    h("div.stack.wide-gaps", loadPanel(context, id), unassignedPanel(context, id)),
+  ),
+  panel(
+    "Loads of this bay",
+    null,
+    loadList(context, () => ({ bay: id }), "No load yet."),
+  ),
 ];

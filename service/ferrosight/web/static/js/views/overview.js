@@ -10,11 +10,14 @@ import { alarmBadge, following, pelletFigures, simulatedBadge, stateBadges } fro
 
 function tile(context, { station: id, kind, simulated }) {
   const badges = h("div.badges");
-  const node = h("article.panel.tile", { "aria-label": id },
+  const node = h(
+    "article.panel.tile",
+    { "aria-label": id },
     h("header", h("h2", h("a", { href: link("stations", id) }, id)), simulatedBadge(simulated)),
     livePicture(context, id, () => ["overlay.jpg", { colour: "size", caption: false }]),
     following(context, id, (reading) => (kind === "scrap" ? loadFigures(reading.load) : pelletFigures(reading))),
-    badges);
+    badges,
+  );
   context.feed.follow(id, context.signal, (reading) => {
     fill(badges, stateBadges(reading), reading.alarms.map(alarmBadge));
     node.dataset.state = reading.alarms.length ? "alarm" : reading.quality;
@@ -27,12 +30,20 @@ async function faults() {
   const own = Object.entries(status).filter(([key, text]) => key.endsWith("_fault") && text);
   return [
     ...own.map(([key, text]) => `${words(key)}: ${text}`),
-    ...Object.entries(status.stations).flatMap(([id, station]) => station.faults.map((text) => `Station ${id}: ${text}`)),
+    ...Object.entries(status.stations).flatMap(([id, station]) =>
+      station.faults.map((text) => `Station ${id}: ${text}`),
+    ),
   ];
 }
 
 export const overview = (context) => [
   h("h1.unseen", "Overview"),
-  h("div.tiles", context.feed.readings.map((reading) => tile(context, reading))),
-  h("div.faults", polled(context, 5000, faults, (texts) => texts.map(problem))),
+  h(
+    "div.tiles",
+    context.feed.readings.map((reading) => tile(context, reading)),
+  ),
+  h(
+    "div.faults",
+    polled(context, 5000, faults, (texts) => texts.map(problem)),
+  ),
 ];

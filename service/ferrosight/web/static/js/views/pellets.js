@@ -23,17 +23,26 @@ function picturePanel(context, id) {
     fill(key, outlineLegend((colour = chosen)));
     picture.refresh();
   };
-  return panel("Picture", choice("Outlines", COLOURINGS, colour, onChange), picture,
-    h("div.row.apart", key, h("span.note", "Faint outlines are too hidden to count.")));
+  return panel(
+    "Picture",
+    choice("Outlines", COLOURINGS, colour, onChange),
+    picture,
+    h("div.row.apart", key, h("span.note", "Faint outlines are too hidden to count.")),
+  );
 }
 
 function sizesPanel(context, id, { sieves_mm: sievesMm, on_size_mm: onSizeMm }) {
   const { feed, signal } = context;
   const [passing, histogram] = [passingChart(signal), histogramChart(signal)];
-  const bars = polled(context, 2000, () => get(stationPath(id, "/histogram")), (found) => {
-    histogram.show({ histogram: found, sievesMm, onSizeMm });
-    return histogram;
-  });
+  const bars = polled(
+    context,
+    2000,
+    () => get(stationPath(id, "/histogram")),
+    (found) => {
+      histogram.show({ histogram: found, sievesMm, onSizeMm });
+      return histogram;
+    },
+  );
   const node = panel("Sizes", null, h("div.pair", passing, bars));
   feed.follow(id, signal, (reading) => {
     node.classList.toggle("stale", isSilent(reading));
@@ -45,12 +54,18 @@ function sizesPanel(context, id, { sieves_mm: sievesMm, on_size_mm: onSizeMm }) 
 function panels(context, id, settings) {
   const figures = following(context, id, (reading) => [pelletFigures(reading, true), h("p.note", reading.lab.note)]);
   const trends = trendsPanel(context, id, settings);
-  return h("div.station",
+  return h(
+    "div.station",
     picturePanel(context, id),
-    h("div.stack.wide-gaps", panel(`Last ${duration(settings.window_s)}`, null, figures), sizesPanel(context, id, settings)),
+    h(
+      "div.stack.wide-gaps",
+      panel(`Last ${duration(settings.window_s)}`, null, figures),
+      sizesPanel(context, id, settings),
+    ),
     trends,
     labPanel(context, id, settings, trends.refresh),
-    h("div.stack.wide-gaps", alarmsPanel(context, id), reportPanel(context, id)));
+    h("div.stack.wide-gaps", alarmsPanel(context, id), reportPanel(context, id)),
+  );
 }
 
 export function pelletView(context, id) {

@@ -11,9 +11,17 @@ export function reportPanel({ status }, id) {
     await download(`${name}.${format}`, stationPath(id, `/report.${format}`), { date, shift });
   }
   const saveAs = (text, value) => button(text, null, { type: "submit", name: "format", value });
-  return panel("Shift report", null, form(save, row(
-    field("Day, if not today", "date", { type: "date" }),
-    select("Shift", "shift", [["", "All"], ...shifts]),
-    saveAs("Download report", "html"),
-    saveAs("CSV", "csv"))));
+  return panel(
+    "Shift report",
+    null,
+    form(
+      save,
+      row(
+        field("Day, if not today", "date", { type: "date" }),
+        select("Shift", "shift", [["", "All"], ...shifts]),
+        saveAs("Download report", "html"),
+        saveAs("CSV", "csv"),
+      ),
+    ),
+  );
 }

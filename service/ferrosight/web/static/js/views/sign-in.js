@@ -16,9 +16,15 @@ export function signIn(onSignedIn) {
   }
 
   document.title = "Sign in · Ferrosight";
-  return h("section.panel.sign-in", h("h1", "Sign in"), form(check,
-    h("p.note", "The read token shows everything. The write token also allows changes."),
-    field("Token", "token", { type: "password", required: true, autocomplete: "current-password" }),
-    h("label", h("input", { type: "checkbox", name: "keep" }), " Stay signed in on this device"),
-    submit("Sign in")));
+  return h(
+    "section.panel.sign-in",
+    h("h1", "Sign in"),
+    form(
+      check,
+      h("p.note", "The read token shows everything. The write token also allows changes."),
+      field("Token", "token", { type: "password", required: true, autocomplete: "current-password" }),
+      h("label", h("input", { type: "checkbox", name: "keep" }), " Stay signed in on this device"),
+      submit("Sign in"),
+    ),
+  );
 }

@@ -14,11 +14,13 @@ export function scaleTool({ layer, save, cancel }) {
   let points = [];
   function onChange(placed) {
     points = placed;
-    if (points.length < 2) return (hint.textContent = `Click both ends of a known length that lies on the bed's surface.${KEYS}`);
+    if (points.length < 2)
+      return (hint.textContent = `Click both ends of a known length that lies on the bed's surface.${KEYS}`);
     const lengthPx = Math.max(1, Math.hypot(points[0][0] - points[1][0], points[0][1] - points[1][1]));
     const errorPct = (100 * CLICK_ERROR_PX) / lengthPx;
-    hint.textContent = `${amount(lengthPx, "px")} apart. A slip of ${CLICK_ERROR_PX} px changes every size by ${amount(errorPct, "%")}. `
-      + (errorPct > 0.5 ? "A longer ruler would be better." : "Drag a point to adjust it.");
+    hint.textContent =
+      `${amount(lengthPx, "px")} apart. A slip of ${CLICK_ERROR_PX} px changes every size by ${amount(errorPct, "%")}. ` +
+      (errorPct > 0.5 ? "A longer ruler would be better." : "Drag a point to adjust it.");
   }
   layer.use({ most: 2, onChange });
   return form(
@@ -27,18 +29,28 @@ export function scaleTool({ layer, save, cancel }) {
       return save(points, numberIn(length, "Length"));
     },
     hint,
-    row(numberField("Length between the points, mm", "length", { required: true }), submit("Save scale"), button("Cancel", cancel)));
+    row(
+      numberField("Length between the points, mm", "length", { required: true }),
+      submit("Save scale"),
+      button("Cancel", cancel),
+    ),
+  );
 }
 
 export function regionTool({ layer, save, cancel }) {
   const count = h("span.note", { "aria-live": "polite" });
   let corners = [];
-  layer.use({ most: MOST_CORNERS, isClosed: true, onChange: (placed) => (count.textContent = counted((corners = placed).length, "corner")) });
+  layer.use({
+    most: MOST_CORNERS,
+    isClosed: true,
+    onChange: (placed) => (count.textContent = counted((corners = placed).length, "corner")),
+  });
   return form(
     () => {
       if (corners.length < 3) throw new Mistake("A region needs at least three corners.");
       return save(corners);
     },
     h("p.advice", `Click the corners of the part to measure, in order around it.${KEYS}`),
-    row(submit("Save region"), button("Undo corner", layer.undo), button("Cancel", cancel), count));
+    row(submit("Save region"), button("Undo corner", layer.undo), button("Cancel", cancel), count),
+  );
 }

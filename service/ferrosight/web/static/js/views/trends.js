@@ -7,8 +7,13 @@ import { choice } from "../parts/form.js";
 import { panel, polled } from "../parts/panel.js";
 import { onSizePct } from "./lab.js";
 
-const PERIODS = [["10 min", 600, 10], ["1 h", 3600, 60], ["8 h", 28_800, 300], ["24 h", 86_400, 600], ["7 d", 604_800, 3600]]
-  .map(([text, spanS, intervalS]) => ({ text, spanS, intervalS }));
+const PERIODS = [
+  ["10 min", 600, 10],
+  ["1 h", 3600, 60],
+  ["8 h", 28_800, 300],
+  ["24 h", 86_400, 600],
+  ["7 d", 604_800, 3600],
+].map(([text, spanS, intervalS]) => ({ text, spanS, intervalS }));
 const EVERY_MS = 5000;
 const FETCHES_PER_INTERVAL = 5;
 
@@ -23,14 +28,19 @@ async function load(id, { spanS, intervalS }) {
 }
 
 function series({ periodMs, entries, comparisons }, key, labValue) {
-  const buckets = entries.filter((entry) => entry.distribution).map(({ time, span_s, distribution }) => ({
-    startMs: Date.parse(time),
-    endMs: Date.parse(time) + span_s * 1000,
-    value: distribution[key],
-    interval: distribution.sampling_noise_95[key],
-  }));
+  const buckets = entries
+    .filter((entry) => entry.distribution)
+    .map(({ time, span_s, distribution }) => ({
+      startMs: Date.parse(time),
+      endMs: Date.parse(time) + span_s * 1000,
+      value: distribution[key],
+      interval: distribution.sampling_noise_95[key],
+    }));
   // A sample stands where the camera saw its pellets.
-  const samples = comparisons.map((each) => ({ timeMs: Date.parse(each.sample.sampled_at) - each.sample.delay_s * 1000, value: labValue(each) }));
+  const samples = comparisons.map((each) => ({
+    timeMs: Date.parse(each.sample.sampled_at) - each.sample.delay_s * 1000,
+    value: labValue(each),
+  }));
   return { periodMs, buckets, samples: samples.filter(({ timeMs, value }) => value !== null && timeMs >= periodMs[0]) };
 }
 
@@ -44,7 +54,8 @@ export function trendsPanel(context, id, { on_size_mm, alarms }) {
 
   // Long periods change slowly and cost the service more, so they are fetched less often.
   async function current() {
-    if (!isOutdated && shown && now() - shown.periodMs[1] < (period.intervalS * 1000) / FETCHES_PER_INTERVAL) return shown;
+    if (!isOutdated && shown && now() - shown.periodMs[1] < (period.intervalS * 1000) / FETCHES_PER_INTERVAL)
+      return shown;
     [isOutdated, shown] = [false, null];
     return (shown = await load(id, period));
   }
@@ -60,11 +71,26 @@ export function trendsPanel(context, id, { on_size_mm, alarms }) {
     isOutdated = true;
     charts.refresh();
   };
-  const periods = choice("Period", PERIODS.map((each) => [each, each.text]), period, (chosen) => {
-    period = chosen;
-    refresh();
-  });
-  const node = h("div.across", panel("Trends", periods, charts,
-    h("p.note", "Line: the camera's good frames, without any lab correction. Band: 95% interval from sampling noise. ◆\u00a0Lab\u00a0sample.")));
+  const periods = choice(
+    "Period",
+    PERIODS.map((each) => [each, each.text]),
+    period,
+    (chosen) => {
+      period = chosen;
+      refresh();
+    },
+  );
+  const node = h(
+    "div.across",
+    panel(
+      "Trends",
+      periods,
+      charts,
+      h(
+        "p.note",
+        "Line: the camera's good frames, without any lab correction. Band: 95% interval from sampling noise. ◆\u00a0Lab\u00a0sample.",
+      ),
+    ),
+  );
   return Object.assign(node, { refresh });
 }

@@ -9,24 +9,39 @@ import { panel, swatch, table } from "../parts/panel.js";
 import { figure, pelletFigures, qualityBadge } from "../parts/state.js";
 
 const layout = (name, overlay, key, badges, ...content) =>
-  h("div.station",
+  h(
+    "div.station",
     panel(name, null, h("img.overlay", { src: overlay, alt: `${name}, with what was found` }), key),
-    panel("Result", h("div.badges", badges), content));
+    panel("Result", h("div.badges", badges), content),
+  );
 
 export function pelletResult(trial, name, signal, { colour }) {
   const passing = passingChart(signal);
   passing.show({ distribution: trial.distribution, onSizeMm: trial.on_size_mm });
-  return layout(name, trial.overlay, outlineLegend(colour), qualityBadge(trial),
-    trial.detail && h("p.advice", trial.detail), pelletFigures(trial, true), passing,
-    h("p.note", `One picture, at ${trial.mm_per_px} mm/px, with ${trial.model}. Not checked against a sieve.`));
+  return layout(
+    name,
+    trial.overlay,
+    outlineLegend(colour),
+    qualityBadge(trial),
+    trial.detail && h("p.advice", trial.detail),
+    pelletFigures(trial, true),
+    passing,
+    h("p.note", `One picture, at ${trial.mm_per_px} mm/px, with ${trial.model}. Not checked against a sieve.`),
+  );
 }
 
 export function gradeResult(trial, name) {
   const { rating } = trial;
-  return layout(name, trial.overlay, null, [hazardBadges(rating), modelBadge(rating)],
+  return layout(
+    name,
+    trial.overlay,
+    null,
+    [hazardBadges(rating), modelBadge(rating)],
     h("div.figures", figure("Grade", rating.grade ?? "None")),
-    ratingFacts(rating), sharesTable(rating, trial.colours),
-    h("p.note", `One layer, rated by ${rating.model}.`));
+    ratingFacts(rating),
+    sharesTable(rating, trial.colours),
+    h("p.note", `One layer, rated by ${rating.model}.`),
+  );
 }
 
 export function phaseResult({ method, warnings, colours, unit, fields, specimen, quality }, name) {
@@ -37,8 +52,19 @@ export function phaseResult({ method, warnings, colours, unit, fields, specimen,
     counted(specimen.grains[phase]?.count ?? 0, "grain"),
     amount(specimen.grains[phase]?.[`mean_diameter_${unit}`], symbol),
   ]);
-  return layout(fields.length > 1 ? field.image : name, field.overlay, null, qualityBadge({ quality }),
+  return layout(
+    fields.length > 1 ? field.image : name,
+    field.overlay,
+    null,
+    qualityBadge({ quality }),
     warnings.map((text) => h("p.advice", text)),
     table(["Phase", "#Area", "#Grains", "#Mean diameter"], rows),
-    h("p.note", method, fields.length > 1 ? ` Over ${counted(fields.length, "field")}, with 95% intervals.` : " One field gives no interval."));
+    h(
+      "p.note",
+      method,
+      fields.length > 1
+        ? ` Over ${counted(fields.length, "field")}, with 95% intervals.`
+        : " One field gives no interval.",
+    ),
+  );
 }

@@ -11,7 +11,8 @@ const GREY_SPLITS = [2, 3, 4, 5, 6, 7, 8].map((count) => [`phases=${count}`, `${
 
 /** What can be tried here: each has its fields, a request and a way to show the answer. */
 function tasks(readings, phaseModels) {
-  const stations = (kind) => readings.filter((reading) => reading.kind === kind).map(({ station }) => [station, station]);
+  const stations = (kind) =>
+    readings.filter((reading) => reading.kind === kind).map(({ station }) => [station, station]);
   const pellets = {
     name: "Pellets",
     fields: () => [
@@ -25,8 +26,12 @@ function tasks(readings, phaseModels) {
   };
   const grade = {
     name: "Scrap grade",
-    fields: () => [select("With the model and rules of", "station", stations("scrap")), numberField("Scale if known, mm/px", "scale")],
-    ask: (file, { station, scale }) => send("POST", stationPath(station, "/trial/grade"), file, { mm_per_px: numberIn(scale, "Scale") }),
+    fields: () => [
+      select("With the model and rules of", "station", stations("scrap")),
+      numberField("Scale if known, mm/px", "scale"),
+    ],
+    ask: (file, { station, scale }) =>
+      send("POST", stationPath(station, "/trial/grade"), file, { mm_per_px: numberIn(scale, "Scale") }),
     show: gradeResult,
   };
   const phases = {
@@ -38,7 +43,12 @@ function tasks(readings, phaseModels) {
     ],
     ask(file, { method, scale, strip }) {
       const [, key, value] = method.match(/^(\w+)=(.*)$/);
-      const query = { [key]: value, um_per_px: numberIn(scale, "Scale"), strip_px: numberIn(strip, "Data strip"), name: file.name };
+      const query = {
+        [key]: value,
+        um_per_px: numberIn(scale, "Scale"),
+        strip_px: numberIn(strip, "Data strip"),
+        name: file.name,
+      };
       return send("POST", "v1/phases", file, { ...query, overlay: true });
     },
     show: phaseResult,
@@ -49,7 +59,10 @@ function tasks(readings, phaseModels) {
 function bench(context, phaseModels) {
   const offered = tasks(context.feed.readings, phaseModels);
   const [fields, results] = [h("div.row"), h("div")];
-  const picker = field("Drop a picture here, or choose one", "picture", { type: "file", onchange: () => node.requestSubmit() });
+  const picker = field("Drop a picture here, or choose one", "picture", {
+    type: "file",
+    onchange: () => node.requestSubmit(),
+  });
   let task;
   let shown = new AbortController();
   context.signal.addEventListener("abort", () => shown.abort());
@@ -67,13 +80,16 @@ function bench(context, phaseModels) {
     fill(results, empty("The result appears here. Nothing is stored, and no station's reading changes."));
   }
 
-  const node = form(async (values) => {
-    clear();
-    const [{ signal }, { ask, show }, file] = [shown, task, values.picture];
-    if (!file.name) throw new Mistake("Choose a picture first.");
-    const answer = await ask(file, values);
-    if (!signal.aborted) fill(results, show(answer, file.name, signal, values));
-  }, h("div.trial", picker, h("div.stack", fields, row(submit("Analyse")))));
+  const node = form(
+    async (values) => {
+      clear();
+      const [{ signal }, { ask, show }, file] = [shown, task, values.picture];
+      if (!file.name) throw new Mistake("Choose a picture first.");
+      const answer = await ask(file, values);
+      if (!signal.aborted) fill(results, show(answer, file.name, signal, values));
+    },
+    h("div.trial", picker, h("div.stack", fields, row(submit("Analyse")))),
+  );
 
   picker.classList.add("drop");
   picker.addEventListener("drop", ({ dataTransfer }) => {
@@ -82,10 +98,28 @@ function bench(context, phaseModels) {
     node.requestSubmit();
   });
   choose(offered[0]);
-  return h("div.stack.wide-gaps", panel("Picture", choice("Task", offered.map((each) => [each, each.name]), task, choose), node), results);
+  return h(
+    "div.stack.wide-gaps",
+    panel(
+      "Picture",
+      choice(
+        "Task",
+        offered.map((each) => [each, each.name]),
+        task,
+        choose,
+      ),
+      node,
+    ),
+    results,
+  );
 }
 
 export const trialView = (context) => [
   h("div.heading", h("h1", "Try a picture")),
-  polled(context, 60_000, () => get("v1/phases/models"), (models, inner) => bench(inner, models)),
+  polled(
+    context,
+    60_000,
+    () => get("v1/phases/models"),
+    (models, inner) => bench(inner, models),
+  ),
 ];

@@ -182,12 +182,14 @@ def test_a_gpu_that_does_not_start_is_an_error(plant):
 
 
 def test_openapi_describes_every_field_with_its_unit(plant):
-    units = {"_mm": "mm", "_pct": "%|points", "_s": "s", "_g": "g"}
+    units = {"_mm": "mm", "_pct": "%|points", "_s": "s", "_g": "g", "_kg": "kg"}
+    lacking = []
     for title, schema in plant(UPLOAD).get("/openapi.json").json()["components"]["schemas"].items():
         for name, field in schema.get("properties", {}).items():
-            assert field.get("description"), f"{title}.{name}"
-            for unit in (unit for suffix, unit in units.items() if name.endswith(suffix)):
-                assert re.search(f", ({unit})(;|$)", field["description"]), f"{title}.{name}"
+            unit = next((unit for suffix, unit in units.items() if name.endswith(suffix)), None)
+            if not re.search(f"(^|, )({unit})( of |;|$)" if unit else ".", field.get("description", "")):
+                lacking.append(f"{title}.{name}")
+    assert not lacking, ", ".join(lacking)
 
 
 @pytest.mark.parametrize("method", ["watershed", "hybrid"])

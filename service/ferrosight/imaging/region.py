@@ -22,6 +22,10 @@ Polygon = Annotated[
 ]
 
 
+def lies_within(region_px: Polygon | None, size_px: tuple[int, int]) -> bool:
+    return all(-1 <= x <= size_px[0] + 1 and -1 <= y <= size_px[1] + 1 for x, y in region_px or ())
+
+
 def inside(polygon_px: Array, points_px: Array) -> Array:
     """By the even-odd rule."""
     (x0, y0), (x1, y1) = polygon_px.T, np.roll(polygon_px, 1, axis=0).T

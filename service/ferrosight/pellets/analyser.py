@@ -93,7 +93,7 @@ class Analyser:
         polygon_px = np.array(self.region_px or [(0, 0), (size_px[0], 0), size_px, (0, size_px[1])], float)
         mm_per_px = float(self.calibration.mm_per_px_at(polygon_px.mean(axis=0, keepdims=True))[0])
         left, top, right, bottom = region.bounds(polygon_px, _REGION_MARGIN_MM / mm_per_px, size_px)
-        if not self.calibration.fits(size_px) or (polygon_px > np.add(size_px, 1)).any() or (polygon_px < -1).any():
+        if not self.calibration.fits(size_px) or not region.lies_within(self.region_px, size_px):
             return Measurement(Reason.WRONG_RESOLUTION)
         if reason := judge_scale((right - left, bottom - top), mm_per_px):
             return Measurement(reason)

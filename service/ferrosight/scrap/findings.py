@@ -82,7 +82,7 @@ class Rating(Record):
 
 class Deduction(Record):
     rule: str = Field(description="The rule and why it applies, in words")
-    pct: float = Field(description="% of net weight")
+    pct: float = Field(description="Of net weight, %")
 
 
 class Verdict(Record):
@@ -90,7 +90,7 @@ class Verdict(Record):
 
     grade: str | None = Field(description="Null when a person must grade the load")
     rule: str = Field(description="What gave this grade, or why there is none, in words")
-    deduction_pct: float | None = Field(description="% of net weight; null with no grade, or no rule for it")
+    deduction_pct: float | None = Field(description="Of net weight, %; null with no grade, or no rule for it")
     deductions: list[Deduction] = Field(description="Its parts")
     layers: int = Field(description="Usable and not excluded, layers")
     rated_layers: int = Field(description="Those behind the grade and the shares, layers")

@@ -68,7 +68,7 @@ class Ruling(_Request):
 
     inspector: _Line = Field(description="Who decides")
     grade: _MaybeName = Field(None, description="By default the one that stands")
-    deduction_pct: Percent | None = Field(None, description="% of net weight; by default as the rules give it")
+    deduction_pct: Percent | None = Field(None, description="Of net weight, %; by default as the rules give it")
     rejected: bool = Field(False, strict=True, description="The load is refused, and nothing is payable")
     reason: Annotated[_Text | None, _BlankIsNone] = Field(None, description="Needed to depart from what stands")
     replaces: int = Field(0, ge=0, strict=True, description="The `number` of the load's last decision, count")
@@ -86,7 +86,7 @@ class Decision(Record):
     inspector: str = Field(description="Who decided")
     reason: str | None = Field(description="Why")
     grade: str | None = Field(description="Null for a rejected load")
-    deduction_pct: float | None = Field(description="% of net weight; null when neither a rule nor a person gave one")
+    deduction_pct: float | None = Field(description="Of net weight, %; null when neither a rule nor a person gave one")
     rejected: bool = Field(description="The load was refused")
     is_override: bool = Field(description="True when it departs from a proposed grade or deduction")
 

@@ -40,7 +40,6 @@ _DETAILS: dict[str, str] = {
     UNFAMILIAR: "The picture is unlike those that the model learnt from.",
 }
 _RIM = 0.08  # of the region's width, that a mask model sees around it, to tell the wagon's walls from its cargo
-_LEAST_WITHIN = 0.8  # of the region's box, that must lie in the picture
 
 
 @dataclass(frozen=True)
@@ -198,9 +197,8 @@ class Rater:
 
 def _fits(region_px: Polygon, picture: Array) -> bool:
     left, top, right, bottom = region.bounds(np.array(region_px), 0, picture.shape[1::-1])
-    width_px, height_px = right - left, bottom - top
-    is_within = width_px * height_px >= _LEAST_WITHIN * np.ptp(region_px, axis=0).prod()
-    return bool(is_within) and min(width_px, height_px) >= MIN_SIDE_PX
+    is_within = region.lies_within(region_px, (picture.shape[1], picture.shape[0]))
+    return is_within and min(right - left, bottom - top) >= MIN_SIDE_PX
 
 
 def _mask_within(model: Model[MaskCard], working: Array, region_px: Array | None, multi_scale: bool) -> Array:

@@ -17,13 +17,13 @@ from ferrosight.errors import InputError
 from ferrosight.faults import Fault, log
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.pictures import MAX_SIDE_PX, check_size
-from ferrosight.imaging.region import Polygon
+from ferrosight.imaging.region import Polygon, lies_within
 from ferrosight.quality import Reason
 from ferrosight.scrap.loads import MAIN_CAMERA, Conflict
 from ferrosight.stations.commissioning import Sign
 from ferrosight.stations.feed import Feed, Seen, real_camera
 from ferrosight.stations.publisher import Publisher, ReadingT, SetupT
-from ferrosight.stations.settings import Changes, Key, lies_within
+from ferrosight.stations.settings import Changes, Key
 from ferrosight.stations.setup import RESOLUTION_KEY
 from ferrosight.stations.site import Site
 from ferrosight.stations.supervisor import CameraState, Supervisor

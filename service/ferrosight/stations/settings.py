@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ferrosight.arrays import Array
 from ferrosight.imaging.calibration import Calibration
-from ferrosight.imaging.region import Polygon
+from ferrosight.imaging.region import Polygon, lies_within
 from ferrosight.scrap.loads import MAIN_CAMERA
 from ferrosight.storage.settings import Change
 
@@ -104,7 +104,3 @@ class View:
     def fits(self, picture: Array, region_px: Polygon | None) -> bool:
         size_px = (picture.shape[1], picture.shape[0])
         return self.size_px in (None, size_px) and lies_within(region_px, size_px)
-
-
-def lies_within(region_px: Polygon | None, size_px: tuple[int, int]) -> bool:
-    return all(-1 <= x <= size_px[0] + 1 and -1 <= y <= size_px[1] + 1 for x, y in region_px or ())

@@ -16,7 +16,7 @@ class FieldResult(BaseModel):
     method: str = Field(description="How phases were told apart, in words")
     model: str | None = Field(description="The model's name and checksum; null for a split of grey levels")
     counted_px: int = Field(description="The area that was not left out, in pixels")
-    fractions_pct: dict[str, float] = Field(description="Percent of the counted area, by phase")
+    fractions_pct: dict[str, float] = Field(description="Each phase's share of the counted area, %")
     grains: dict[str, Grains] = Field(description="Sizes and shapes, by phase")
     overlay: str | None = Field(None, description="The tinted picture as a data URL, if it was asked for")
 

@@ -19,10 +19,10 @@ def _rounded(value: float) -> float:
 
 
 class Fraction(BaseModel):
-    mean_pct: float = Field(description="Mean of the fields' area fractions, in percent")
-    sd_pct: float | None = Field(description="Standard deviation between fields, in points; null for one field")
-    half_width_95_pct: float | None = Field(description="Of the mean's 95% interval, t·s/√n, in points; null likewise")
-    by_area_pct: float = Field(description="Percent of all the counted pixels; the mean, if the fields are of one size")
+    mean_pct: float = Field(description="Mean of the fields' area fractions, %")
+    sd_pct: float | None = Field(description="Standard deviation between fields, points; null for one field")
+    half_width_95_pct: float | None = Field(description="Of the mean's 95% interval, t·s/√n, points; null likewise")
+    by_area_pct: float = Field(description="Share of all the counted pixels, %; the mean, if fields are of one size")
 
     @classmethod
     def over(cls, fractions_pct: Sequence[float], areas_px: Sequence[float]) -> Self:
@@ -54,9 +54,9 @@ class Grains(BaseModel):
     mean_intercept_um: float | None = Field(None, description="The same in µm")
     circularity: float | None = Field(None, description="Mean of 4π·area/perimeter², from 0 to 1 for a disc")
     fractal_dimension: float | None = Field(None, description="Of the boundary, by boxes of 2 to 32 pixels")
-    cut_pct: float | None = Field(None, description="Percent of the phase that is in grains which are not whole")
-    largest_pct: float | None = Field(None, description="Connectivity: percent of the phase in a field's largest grain")
-    contacts_pct: dict[str, float] = Field(description="Percent of the phase's boundary that is with each other phase")
+    cut_pct: float | None = Field(None, description="Share of the phase in grains that are not whole, %")
+    largest_pct: float | None = Field(None, description="Share of the phase in a field's largest grain, %")
+    contacts_pct: dict[str, float] = Field(description="Share of the phase's boundary that is with each other phase, %")
 
     @classmethod
     def of(cls, tally: Tally, names: Sequence[str], um_per_px: float | None) -> Self:

@@ -32,7 +32,7 @@ _TAKEN_BY = {
     "labels": "pellets scrap phases",
     "rest": "pellets scrap phases",
     "mm-per-px": "pellets scrap phases",
-    "start": "pellets scrap",
+    "start": "pellets scrap phases",
     "without": "scrap phases",
     "shrink": "scrap phases",
     "regions": "phases",

@@ -98,7 +98,7 @@ def test_copies_of_one_micrograph_cannot_judge_each_other(labelled, tmp_path):
 def test_a_network_learns_and_fgsm_hurts_it_more_than_noise(labelled, tmp_path):
     from ferrosight_export.phases.robustness import phase_tables
 
-    model = trained(labelled, tmp_path / "m.onnx", 30, network="unet", validation_share=0)
+    model = trained(labelled, tmp_path / "m.onnx", 45, network="unet", validation_share=0)
     tables = phase_tables(tmp_path / "m.onnx", model, [steel(9)])
     miou = {row: scores["miou_pct"] for table in tables.values() for row, scores in table.items()}
     assert miou["interior"] > miou["sigma 0"] == miou["epsilon 0"] > max(75, miou["boundary"])

@@ -43,7 +43,7 @@ class Evaluation:
         return {_title(key): {name: each[key] for name, each in self.scores.items() if key in each} for key in keys}
 
     def html(self) -> str:
-        return pages.render(__package__, "evaluation.html", it=self, data_url=pages.data_url)
+        return pages.render(__package__, "evaluation.html", it=self, data_url=pages.data_url, title_of=_title)
 
 
 def _title(key: str) -> str:

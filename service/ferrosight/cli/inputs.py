@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from ferrosight.arrays import Array
@@ -83,3 +84,10 @@ def _read_video(path: Path, every: int) -> Iterator[tuple[float, Item]]:
             yield shot.share_done, Item(path, shot.frame.load(), shot.index, round(shot.time_s, 3))
     if damaged:
         raise InputError(f"the video is truncated or damaged: {damaged} of its frames were not measured")
+
+
+def unused_name(stem: str, used: set[str]) -> str:
+    """For an overlay, since pictures in different folders may share a name. It is added to `used`."""
+    name = next(n for n in (f"{stem}-{i}" if i > 1 else stem for i in count(1)) if n.casefold() not in used)
+    used.add(name.casefold())
+    return name

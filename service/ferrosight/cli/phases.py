@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,7 +99,7 @@ def _print_json(_: "Field", mapped: "Mapped") -> None:
 
 
 def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
-    from ferrosight.cli.inputs import OVERLAY_SUFFIX
+    from ferrosight.cli.inputs import OVERLAY_SUFFIX, unused_name
     from ferrosight.imaging.pictures import encode_jpeg
     from ferrosight.micrographs.drawing import draw_overlay, encode_map
 
@@ -109,8 +108,7 @@ def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
 
     def write(field: "Field", mapped: "Mapped") -> None:
         stem, names = Path(mapped.result.image).stem, list(mapped.result.fractions_pct)
-        name = next(n for n in (f"{stem}-{i}" if i > 1 else stem for i in count(1)) if n.casefold() not in used)
-        used.add(name.casefold())
+        name = unused_name(stem, used)
         (folder / f"{name}{MAP_SUFFIX}").write_bytes(encode_map(mapped.phase_map, names, field.strip_px))
         drawn = draw_overlay(field.picture, mapped.phase_map, names)
         (folder / f"{name}{OVERLAY_SUFFIX}").write_bytes(encode_jpeg(drawn))

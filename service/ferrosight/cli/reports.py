@@ -4,12 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from ferrosight.cli.console import printable
-from ferrosight.cli.inputs import OVERLAY_SUFFIX, Item
+from ferrosight.cli.inputs import OVERLAY_SUFFIX, Item, unused_name
 from ferrosight.csv_text import BYTE_ORDER_MARK, csv_line
 from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.imaging.region import Polygon
@@ -106,8 +105,7 @@ def overlay_writer(folder: Path, region_px: Polygon | None) -> Write:
     def write(result: Result) -> None:
         item, found, measurement = result.item, result.distribution, result.measurement
         stem = item.path.stem if item.frame is None else f"{item.path.stem}-{item.frame:06d}"
-        name = next(n for n in (f"{stem}-{i}" if i > 1 else stem for i in count(1)) if n.casefold() not in used)
-        used.add(name.casefold())
+        name = unused_name(stem, used)
         caption = f"{measurement.quality} {measurement.reason or ''}".strip()
         caption += f"   D50 {found.d50_mm:.1f} mm   on size {found.on_size_pct:.0f}%" if found else ""
         drawn = draw_overlay(item.picture, measurement, caption, region_px)

@@ -6,7 +6,9 @@ python benchmarks/web.py memory    a station's page, left open; it first takes t
 """
 
 import itertools
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,15 +22,15 @@ from playwright.sync_api import Browser, Page
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.browser import chromium, memory, watched_page
-from support.peers import RtspCamera
+from support.browser import QUIET_FLAGS, chromium, memory, watched_page
+from support.peers import RtspCamera, program
 from support.scenes import FRAME_PX, picture, scene, write_clip
 from support.service import Service
 from viewers import processor_s
 
 STATIONS = ("disc-1", "disc-2")
 VIEWS = ("", "", "stations/disc-1", "stations/disc-2", "stations/disc-2/commissioning")
-ROUNDS, PHASE_S, MINUTES = 3, 10, 6
+ROUNDS, PHASE_S, MINUTES = 3, 10, 8
 TREND_S = 600  # until then the trend gains points, and with them elements
 
 
@@ -112,21 +114,33 @@ def stale(folder: Path, browser: Browser) -> None:
             print(f"{label}: marked after {min(times_s):.1f} to {max(times_s):.1f} s")
 
 
-def memory_over_time(folder: Path, browser: Browser) -> None:
-    def resident_mb() -> int:
-        processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-        lines = (line for each in processes for line in Path(f"/proc/{each['id']}/status").read_text().splitlines())
-        return sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) // 1000
+def resident_mb(session: int) -> int:
+    processes = subprocess.check_output(["ps", "-o", "pid=", "-s", str(session)], text=True).split()
+    lines = (line for each in processes for line in Path(f"/proc/{each}/status").read_text().splitlines())
+    return sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) // 1000
 
+
+def memory_over_time(folder: Path, browser: Browser) -> None:
+    """Playwright makes a browser keep a log of its requests, so resident memory is read from a second, plain one."""
     with fed_service(folder, STATIONS[:1], FRAME_PX, every_s=2) as service, ExitStack() as stack:
         time.sleep(TREND_S)
         page = open_page(stack, browser, service, "stations/disc-1")
+        flags = [
+            "--headless",
+            "--remote-debugging-port=0",
+            "--window-size=1920,1080",
+            f"--user-data-dir={folder}/plain",
+        ]
+        flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+        command = [program("chromium"), *QUIET_FLAGS, *flags, page.url]
+        plain = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True))
+        stack.callback(plain.terminate)
         for minute in range(1, MINUTES + 1):
             page.wait_for_timeout(60_000)
-            print(f"{minute} min: {memory(page)}, whole browser {resident_mb()} MB", flush=True)
+            print(f"{minute} min: {memory(page)}, plain browser {resident_mb(plain.pid)} MB", flush=True)
 
 
 if __name__ == "__main__":
     run = {"cost": cost, "stale": stale, "memory": memory_over_time}[sys.argv[1]]
-    with tempfile.TemporaryDirectory() as temporary, chromium() as running:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary, chromium() as running:
         run(Path(temporary), running)

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.peers import program
 
 PATIENCE_MS = 30_000
-_QUIET = [
+QUIET_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -23,7 +23,7 @@ def chromium():
     expect.set_options(timeout=PATIENCE_MS)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program("chromium"), args=_QUIET) as browser,
+        playwright.chromium.launch(executable_path=program("chromium"), args=QUIET_FLAGS) as browser,
     ):
         yield browser
 

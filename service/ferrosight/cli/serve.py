@@ -83,6 +83,7 @@ def _run(config: "Config") -> None:
             log.info("%-9s %s, port %d", f"{each.name}:", each.host, each.port)
         app = create_app(plant)
         gc.freeze()  # or each full collection stops every thread while it walks all that was imported
+        sys.setswitchinterval(0.001)  # or a poll can wait 5 ms for a busy thread, several times over
         uvicorn.run(
             app,
             host=server.host,

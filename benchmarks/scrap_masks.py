@@ -42,7 +42,7 @@ def count_alarms(layer: Layer, found: np.ndarray) -> Counter[tuple[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=ferrosight_models.SCRAP)
-    parser.add_argument("--loads", type=int, default=60)
+    parser.add_argument("--loads", type=int, default=40)
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--multi-scale", action="store_true")
     given = parser.parse_args()

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from ferrosight.arrays import Array
 from ferrosight.imaging.luminance import rescale, to_grey
-from ferrosight.inference.masks import as_rgb, resized_mask
+from ferrosight.inference.masks import as_rgb
 from ferrosight.pellets import second_look as look
+from ferrosight.pellets.outlines import RAY_DIRECTIONS
 from ferrosight.pellets.outlines import Outlines as Found
 from ferrosight.pellets.star import network_input
 from ferrosight.simulation.chance import Rng, log_uniform, sometimes
@@ -21,8 +22,8 @@ from ferrosight_export.pellets.samples import CROP_PX, CROP_SIDE_PX, Crop, Sampl
 from ferrosight_export.pellets.targets import Outlines, make_targets
 
 # The paper's blur, hue and saturation, and its hard changes of brightness.
-_AUGMENTATION = Augmentation(gain=0.25, tint=0.08, noise=5, blur_share=0.25)
-_MOST_ZOOM = 1.15
+_AUGMENTATION = Augmentation(gain=0.33, tint=0.08, noise=6, blur_share=0.3, shadow_share=0.15)
+_MOST_ZOOM, _MOST_TURN_RAYS = 1.3, 3
 _ROUGH_RADII, _SEEN_SHARE = 1.5, 0.8
 _WHOLE_FROM = 0.9  # visible share
 _LEAST_SHOWN_AREA = 0.35  # of a typical drawn pellet's; a smaller part may be found, but need not be
@@ -76,26 +77,30 @@ def first_look_sample(lessons: Sequence[Lesson], rng: Rng) -> Sample:
         / samples.WORKING_MM_PER_PX
         * log_uniform(rng, 1 / _MOST_ZOOM, _MOST_ZOOM)
     )
+    turn = int(rng.integers(-_MOST_TURN_RAYS, _MOST_TURN_RAYS + 1))
     side_px = round(CROP_SIDE_PX / zoom)
-    zoom, corner_px = CROP_SIDE_PX / side_px, _corner(drawn, side_px, rng)
+    cosine, sine = zoom * RAY_DIRECTIONS[turn]
+    linear = np.array([[cosine, -sine], [sine, cosine]])
+    shift_px = (CROP_SIDE_PX - 1) / 2 - linear @ (_corner(drawn, side_px, rng) + (side_px - 1) / 2)
+    smooth = cv2.GaussianBlur(drawn.picture, (0, 0), 0.4 / zoom) if zoom < 0.6 else drawn.picture  # or it would alias
 
-    def zoomed(image: Array, border: int) -> Array:
-        part = image[corner_px[1] :, corner_px[0] :][:side_px, :side_px]
-        part = cv2.copyMakeBorder(part, 0, side_px - part.shape[0], 0, side_px - part.shape[1], border)
-        return rescale(part, (CROP_SIDE_PX, CROP_SIDE_PX)) if border else resized_mask(part, (CROP_SIDE_PX,) * 2)
+    def zoomed(image: Array, flags: int, border: int) -> Array:
+        return cv2.warpAffine(image, np.c_[linear, shift_px], (CROP_SIDE_PX,) * 2, flags=flags, borderMode=border)
 
     def place(points_px: Array) -> Array:
-        return np.asarray((points_px - corner_px + 0.5) * zoom - 0.5)
+        return np.asarray(points_px @ linear.T + shift_px)
 
     crop = Crop(rng, CROP_SIDE_PX, sometimes(rng, second_look.UPRIGHT_SHARE))
-    grey = to_grey(relit(as_rgb(crop.view(zoomed(drawn.picture, cv2.BORDER_REFLECT_101))), _AUGMENTATION, rng))
+    grey = to_grey(
+        relit(as_rgb(crop.view(zoomed(smooth, cv2.INTER_CUBIC, cv2.BORDER_REFLECT_101))), _AUGMENTATION, rng)
+    )
     floor, covered, single = (
-        crop.share_of_cells(zoomed(mask.view(np.uint8), cv2.BORDER_CONSTANT))
+        crop.share_of_cells(zoomed(mask.view(np.uint8), cv2.INTER_NEAREST, cv2.BORDER_CONSTANT))
         for mask in (drawn.floor, drawn.covered, drawn.single)
     )
     placed = whole._replace(
         centre_px=place(whole.centre_px),
-        rays_px=whole.rays_px * zoom,
+        rays_px=np.roll(whole.rays_px, turn, axis=1) * zoom,
         patch_centre_px=place(whole.patch_centre_px),
         patch_area_px=whole.patch_area_px * zoom**2,
     )

@@ -1,8 +1,10 @@
 """Train both pellet networks on the simulator and a plant's own pictures, and export them as one file."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import cast
 
 import ferrosight_models
@@ -24,7 +26,10 @@ from ferrosight_export.pellets.scoring import compare, pellet_scores
 from ferrosight_export.trainer import Task, train
 
 _SCORE_THRESHOLD = 0.35
-_THRESHOLDS = (0.25, 0.35, 0.45, 0.55, 0.65, 0.75)
+_THRESHOLDS = {
+    "candidate_threshold": (second_look.CANDIDATE_THRESHOLD, 0.45, 0.6),
+    "score_threshold": (0.25, _SCORE_THRESHOLD, 0.5, 0.65),
+}
 _THRESHOLD_PULL = 1.0  # points of AC for each unit away from the usual threshold, so that chance does not move it
 _LEAST_UGLY = 10  # fewer in the validation pictures say too little to choose a checkpoint by
 _MOST_MEGAPIXELS = 500
@@ -56,16 +61,19 @@ def train_pellets(job: Job) -> None:
     origin = BothLooks.load(start, earlier.card) if start and earlier else None
     both = _train_both(stages, card, origin, lessons, validation)
 
-    def scores_with(threshold: float) -> dict[str, float]:
-        both.card = card.model_copy(update={"score_threshold": threshold})
+    def scores_with(thresholds: tuple[float, ...]) -> dict[str, float]:
+        both.card = card.model_copy(update=dict(zip(_THRESHOLDS, thresholds, strict=True)))
         return _scores(both, validation, job)
 
-    tried = {threshold: scores_with(threshold) for threshold in _THRESHOLDS}
-    best = max(tried, key=lambda each: tried[each].get("ac_pct", 0) - _THRESHOLD_PULL * abs(each - _SCORE_THRESHOLD))
+    tried = {thresholds: scores_with(thresholds) for thresholds in product(*_THRESHOLDS.values())}
+    usual = (card.candidate_threshold, card.score_threshold)
+    best = max(tried, key=lambda each: tried[each].get("ac_pct", 0) - _THRESHOLD_PULL * math.dist(each, usual))
     trained_on = (
         f"{card.trained_on}{f', from {earlier.name}' if earlier else ''}; seed {job.seed}, {stages.steps[0]} steps"
     )
-    both.card = card.model_copy(update={"score_threshold": best, "scores": tried[best], "trained_on": trained_on})
+    both.card = card.model_copy(
+        update={**dict(zip(_THRESHOLDS, best, strict=True)), "scores": tried[best], "trained_on": trained_on}
+    )
     both.export(job.out)
     for number in range(len(stages.steps)):
         job.checkpoint(number + 1).unlink()

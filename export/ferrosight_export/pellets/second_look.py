@@ -26,7 +26,7 @@ from ferrosight_export.pellets.samples import LUMINANCE_WINDOW_PX, NOT_PELLETS, 
 from ferrosight_export.trainer import apply
 
 CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD = 0.3, 0.55
-UPRIGHT_SHARE = 0.75  # of real examples: a plant's camera is fixed, and so are the ways of its shadows and smear
+UPRIGHT_SHARE = 0.6  # of real examples: a plant's camera is fixed, and so are the ways of its shadows and smear
 _LEAST_VISIBLE = 0.15  # an outline on less than this is a lucky guess
 _LIFTED_SHARE = 0.12
 _RAYS_PER_SECTOR = 4

@@ -68,11 +68,6 @@ def write_checked(
         candidate.replace(path)
 
 
-def write_card(source: Path, card: Card, path: Path) -> None:
-    """The same networks with another card."""
-    write_checked(onnx.load(source), card, [], path)
-
-
 def load_weights(network: nn.Module, path: Path) -> None:
     """Back from an export of the same network, so that one file serves to run and to train on."""
     saved = {

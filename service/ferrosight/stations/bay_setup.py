@@ -18,7 +18,7 @@ from ferrosight.simulation.scrap.loads import MM_PER_PX
 from ferrosight.stations.models import Models
 from ferrosight.stations.settings import Changes, Key, ModelSetting, View
 from ferrosight.stations.setup import BaseSetup, digest
-from ferrosight.stations.yard import BaySetup
+from ferrosight.stations.yard_bay import BaySetup
 
 _SMALL_PX, _NOISE_CELLS = (480, 270), (90, 160)
 

@@ -1,12 +1,10 @@
 """The loads of all bays. A change is on disk before it is answered, and a repeated one changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from sqlite3 import Connection
-from threading import BoundedSemaphore, RLock
 
 from ferrosight.arrays import Array
 from ferrosight.config.scrap import YardConfig
@@ -15,7 +13,7 @@ from ferrosight.faults import log
 from ferrosight.imaging.pictures import decode_picture
 from ferrosight.imaging.region import Polygon
 from ferrosight.scrap.drawing import draw_layer
-from ferrosight.scrap.findings import Flag, Hazard, HazardCheck, LayerStatus, Rating
+from ferrosight.scrap.findings import Flag, LayerStatus, Rating
 from ferrosight.scrap.ledger import Ledger, StoredLayer
 from ferrosight.scrap.loads import (
     MAIN_CAMERA,
@@ -30,60 +28,15 @@ from ferrosight.scrap.loads import (
     Missing,
     Ruling,
 )
-from ferrosight.scrap.rating import Rated, Rater, ScrapModel, digest_of
-from ferrosight.scrap.verdict import alarms_in, judge
+from ferrosight.scrap.rating import Rated, Rater, digest_of
+from ferrosight.scrap.verdict import judge
 from ferrosight.stations.inbox import MOST_QUEUED, Busy
+from ferrosight.stations.yard_bay import BaySetup, BayState, View
 from ferrosight.storage import loads as stored
 from ferrosight.storage.database import Database
 from ferrosight.storage.layer_pictures import LayerPictures, as_jpeg
 
 _DAY_S, _SIMULATED_PICTURES_S = 86400, 3600
-
-View = tuple[Polygon | None, float | None]  # a camera's region and its mm_per_px
-
-
-@dataclass(frozen=True)
-class BaySetup:
-    config: YardConfig = field(default_factory=YardConfig)
-    model: ScrapModel | None = None
-    region: Polygon | None = None
-    mm_per_px: float | None = None
-    simulated: bool = False
-    on_change: Callable[[], object] = lambda: None
-    cameras: dict[str, View] = field(default_factory=dict)  # besides the main one
-    sizes_px: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # that each camera's scale holds for
-
-    @property
-    def rater(self) -> Rater:
-        return Rater(self.model, self.config.rules, self.config.multi_scale == "yes")
-
-    def view(self, camera: str) -> View:
-        return (self.region, self.mm_per_px) if camera == MAIN_CAMERA else self.cameras.get(camera, (None, None))
-
-
-class _Bay:
-    def __init__(self, name: str, setup: BaySetup) -> None:
-        self.name, self.setup = name, setup
-        # Held while a layer is rated too, so that closing waits for it.
-        self.lock, self.uploads = RLock(), BoundedSemaphore(MOST_QUEUED)
-        self.summary = BaySummary()
-        self.open_load: Ledger | None = None
-
-    def refresh(self, connection: Connection) -> tuple[BaySummary, Ledger | None]:
-        last, newest = stored.last_load(connection, self.name), stored.newest_layer(connection, self.name)
-        waiting = stored.unassigned(connection, self.name)
-        seen = alarms_in([frame.rating for frame in waiting if not last or frame.taken_at >= last.opened_at])
-        alarms = [kind for kind in Hazard if kind in seen or (last and kind in last.verdict.alarms)]
-        check = last.verdict.hazards if last else HazardCheck.NOT_CHECKED
-        summary = BaySummary(
-            load=last and last.summary(),
-            unassigned=len(waiting),
-            alarms=alarms,
-            hazards=HazardCheck.FOUND if alarms else check,
-            last_layer_id=newest and newest.id,
-            last_layer_at=newest and newest.taken_at,
-        )
-        return summary, last if last and not last.closed_at else None
 
 
 class Yard:
@@ -91,13 +44,13 @@ class Yard:
 
     def __init__(self, database: Database) -> None:
         self._database, self.pictures = database, LayerPictures(database.folder / "layers")
-        self._bays: dict[str, _Bay] = {}
-        self._former_bays: dict[str, _Bay] = {}
+        self._bays: dict[str, BayState] = {}
+        self._former_bays: dict[str, BayState] = {}
 
     def set_bay(self, name: str, setup: BaySetup) -> None:
         """An open load's earlier layers are rated again when it is closed."""
         _ = setup.rater  # raises if the rules do not fit the model
-        bay = self._bays.get(name) or _Bay(name, setup)
+        bay = self._bays.get(name) or BayState(name, setup)
         with bay.lock, self._database.transaction() as connection:
             bay.setup, (bay.summary, bay.open_load) = setup, bay.refresh(connection)
         self._bays[name] = bay
@@ -281,36 +234,36 @@ class Yard:
         with self._database.transaction() as connection:
             return digest, stored.with_digest(connection, digest)
 
-    def _bay(self, name: str, ledger: Ledger | None = None) -> _Bay:
+    def _bay(self, name: str, ledger: Ledger | None = None) -> BayState:
         """The loads of a bay that is no longer configured can still be closed, weighed and decided."""
         if name in self._bays:
             return self._bays[name]
-        bay = self._former_bays.setdefault(name, _Bay(name, BaySetup()))
+        bay = self._former_bays.setdefault(name, BayState(name, BaySetup()))
         if ledger and not ledger.closed_at:
             bay.setup, bay.open_load = BaySetup(YardConfig(rules=ledger.rules, pictures_d=36500)), ledger
         return bay
 
     @contextmanager
-    def _changing(self, bay: _Bay) -> Iterator[_Bay]:
+    def _changing(self, bay: BayState) -> Iterator[BayState]:
         with bay.lock:
             yield bay
         bay.setup.on_change()
 
     @contextmanager
-    def _changing_load(self, load_id: int) -> Iterator[tuple[_Bay, Ledger]]:
+    def _changing_load(self, load_id: int) -> Iterator[tuple[BayState, Ledger]]:
         ledger = self._ledger(load_id)
         with self._changing(self._bay(ledger.delivery.bay, ledger)) as bay:
             yield bay, self._ledger(load_id)
 
     @contextmanager
-    def _writing(self, bay: _Bay) -> Iterator[Connection]:
+    def _writing(self, bay: BayState) -> Iterator[Connection]:
         """What the outputs see changes only once the database has."""
         with self._database.transaction(writing=True) as connection:
             yield connection
             state = bay.refresh(connection)
         bay.summary, bay.open_load = state
 
-    def _add(self, bay: _Bay, camera: str, view: View, picture: Array, digest: str, jpeg: bytes) -> Layer:
+    def _add(self, bay: BayState, camera: str, view: View, picture: Array, digest: str, jpeg: bytes) -> Layer:
         ledger, rater, taken_at = bay.open_load, bay.setup.rater, datetime.now(UTC)
         if ledger:
             _check_room(len(self._layers(ledger.id)) + 1)
@@ -349,7 +302,7 @@ class Yard:
             self.pictures.remove(frame.id)
         return layer
 
-    def _settle(self, bay: _Bay, ledger: Ledger, layers: list[StoredLayer]) -> None:
+    def _settle(self, bay: BayState, ledger: Ledger, layers: list[StoredLayer]) -> None:
         """Stores the load with these layers, all rated by the present model, rules and regions."""
         rater, changed = bay.setup.rater, []
         for layer in layers:
@@ -372,7 +325,7 @@ class Yard:
             rated = Rated(rater.unreadable(region_px))
         return Rated(rated.rating.with_alarms_of(layer.rating), rated.mask)
 
-    def _judge(self, connection: Connection, bay: _Bay, ledger: Ledger) -> Ledger:
+    def _judge(self, connection: Connection, bay: BayState, ledger: Ledger) -> Ledger:
         rater, layers = bay.setup.rater, stored.layers_of(connection, ledger.id)
         cameras, excluded = defaultdict[str, list[Rating]](list), list[Rating]()
         for layer in layers:
@@ -387,7 +340,7 @@ class Yard:
         update = {"verdict": verdict, "rules": rater.rules, "model_grades": rater.model_grades, "simulated": simulated}
         return stored.save_load(connection, ledger.model_copy(update=update))
 
-    def _drop_old_pictures(self, bay: _Bay) -> None:
+    def _drop_old_pictures(self, bay: BayState) -> None:
         setup, now_s = bay.setup, datetime.now(UTC).timestamp()
         kept_s = _SIMULATED_PICTURES_S if setup.simulated else setup.config.pictures_d * _DAY_S
         with self._database.transaction(writing=True) as connection:

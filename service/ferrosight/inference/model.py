@@ -37,15 +37,15 @@ class DeviceFailure(RuntimeError):
 class Model(Generic[_Card]):
     """Safe to run from several threads at once."""
 
-    def __init__(self, path: Path, *kinds: type[_Card], device: str = AUTO) -> None:
-        """`kinds` are the cards that will do."""
+    def __init__(self, path: Path, *kinds: type[_Card], device: str = AUTO, threads: int | None = None) -> None:
+        """`kinds` are the cards that will do. One run uses `threads` of the CPU, by default all."""
         try:
             content = path.read_bytes()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
         gpu = _wanted_gpu(device)
         try:
-            self._session = _start_session(content, gpu)
+            self._session = _start_session(content, gpu, threads)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(f"{path}: not an ONNX model that this version can run") from error
         # A GPU build lists CUDA even when it cannot start, so ask the session what it really uses.
@@ -63,7 +63,7 @@ class Model(Generic[_Card]):
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         if self.device != CPU:
             # On CUDA a session is slow whenever its input's shape differs from the last, so each shape has its own.
-            self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu))
+            self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu, threads))
 
     def run(self, *inputs: Array) -> list[Array]:
         feed = dict(zip(self._inputs, inputs, strict=True))
@@ -96,10 +96,10 @@ def _wanted_gpu(device: str) -> int | None:
     return int(device.partition(":")[2] or 0)
 
 
-def _start_session(content: bytes, gpu: int | None) -> "onnxruntime.InferenceSession":
+def _start_session(content: bytes, gpu: int | None, threads: int | None) -> "onnxruntime.InferenceSession":
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
+    options.intra_op_num_threads = threads or usable_cores()
     # Threads may spin between the layers of one run, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     cuda = [] if gpu is None else [(_CUDA_PROVIDER, {"device_id": str(gpu), **_CUDA_OPTIONS})]

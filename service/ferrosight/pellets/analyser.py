@@ -1,6 +1,5 @@
 """A picture in; its pellets, their tally and the picture's quality out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -30,10 +29,10 @@ _REGION_MARGIN_MM = 25.0  # a pellet on the region's edge is seen whole
 _LEAST_INSIDE_RADII = 0.5  # a pellet whose centre is nearer the frame's border is mostly a guess
 
 
-def model_for(method: Method, path: Path | None = None, load: Callable[..., PelletModel] = Model) -> PelletModel | None:
-    """By default the bundled one. `load` is called as `Model` is."""
+def model_for(method: Method, path: Path | None = None, threads: int | None = None) -> PelletModel | None:
+    """By default the bundled one."""
     if method is not Method.WATERSHED:
-        return load(path or ferrosight_models.PELLETS, PelletCard)
+        return Model(path or ferrosight_models.PELLETS, PelletCard, threads=threads)
     if path:
         raise InputError("the watershed method takes no model")
     return None

@@ -36,7 +36,6 @@ class Looks(BaseModel):
     """Colour and texture of the training pictures, to notice one that is unlike them all."""
 
     signatures: list[list[float]] = Field(min_length=1, repr=False)
-    spread: list[float] = Field(repr=False)
     limit: float
 
 

@@ -8,9 +8,11 @@ from ferrosight.inference.card import Looks
 from ferrosight.inference.masks import as_rgb
 
 _SAMPLE_PX, _OCTAVES = 1024, 5
-# Of L*, a* and b* and of log contrast: differences under these say nothing, however alike the training pictures are.
-_LEAST_SPREAD = np.r_[[6.0] * 3, [2.0] * 4, [0.2] * _OCTAVES]
-_MOST_KEPT, _SLACK, _LEAST_LIMIT = 200, 1.3, 1.2
+# Differences under these say nothing, however alike the training pictures are: of L*, a* and b*, of the mean log
+# contrast, and of its steps from one size to the next. Compression and focus change the finest step most.
+_LEAST_SPREAD = np.r_[[6.0] * 3, [2.0] * 4, 0.2, 0.15, [0.08] * (_OCTAVES - 2)]
+_MOST_KEPT, _SLACK = 200, 1.3
+_LEAST_LIMIT, _ROOM_FOR_FEW = 0.65, 1.5  # a few pictures do not show how far their kind may vary
 
 
 def signature(picture: Array) -> Array:
@@ -30,15 +32,23 @@ def signature(picture: Array) -> Array:
 def learn_looks(signatures: Array) -> Looks:
     """The limit is a little more than the distance from the loneliest training picture to its nearest."""
     kept = signatures[:: len(signatures) // _MOST_KEPT + 1]
-    spread = np.maximum(kept.std(axis=0), _LEAST_SPREAD)
-    nearest = [np.sort(_distances(each, kept, spread))[:2].max() for each in kept]
-    limit = max(_LEAST_LIMIT, _SLACK * float(np.percentile(nearest, 95)))
-    return Looks(signatures=kept.round(3).tolist(), spread=spread.round(3).tolist(), limit=round(limit, 3))
+    nearest = np.sort(_distances(kept, kept))[:, :2].max(axis=1)
+    limit = max(_LEAST_LIMIT + _ROOM_FOR_FEW / len(kept) ** 0.5, _SLACK * float(np.percentile(nearest, 95)))
+    return Looks(signatures=kept.round(3).tolist(), limit=round(limit, 3))
 
 
 def is_familiar(looks: Looks, picture: Array) -> bool:
-    return bool(_distances(signature(picture), np.array(looks.signatures), np.array(looks.spread)).min() <= looks.limit)
+    return bool(_distances(signature(picture)[None], np.array(looks.signatures)).min() <= looks.limit)
 
 
-def _distances(one: Array, others: Array, spread: Array) -> Array:
-    return np.asarray(np.sqrt((((others - one) / spread) ** 2).mean(axis=1)))
+def _distances(signatures: Array, known: Array) -> Array:
+    """Mahalanobis, for each pair: a picture may be usual in each trait, and yet unlike all in how they go together."""
+    traits, known_traits = _traits(signatures), _traits(known)
+    covariance = np.cov(known_traits.T, ddof=0) + np.diag(_LEAST_SPREAD**2)
+    whitened = (traits[:, None] - known_traits) @ np.linalg.cholesky(np.linalg.inv(covariance))
+    return np.asarray(np.sqrt((whitened**2).mean(axis=-1)))
+
+
+def _traits(signatures: Array) -> Array:
+    colours, contrasts = np.hsplit(signatures, [-_OCTAVES])
+    return np.asarray(np.c_[colours, contrasts.mean(axis=1), np.diff(contrasts)])

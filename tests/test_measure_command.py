@@ -110,6 +110,8 @@ def test_a_video_cut_between_frames_is_named_too(tmp_path, suffix):
         ((*SCALE, "--region", "1,1 2,2"), "--region"),
         ((*SCALE, "--sieves-mm", "6,3,9,12,5"), "decimal points"),
         ((*SCALE, "--on-size-mm", "16,9"), "lower size first"),
+        ((*SCALE, "--device", "cuda:99"), "does not start"),
+        ((*SCALE, "--scheduler", "nonsense://127.0.0.1:1"), "no Dask scheduler answers"),
     ],
 )
 def test_wrong_options_are_named(bed, options, cause):

@@ -18,8 +18,12 @@ def printable(text: object) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], str(text))
 
 
+def tell(message: object) -> None:
+    errors.print(printable(message))
+
+
 def complain(message: object) -> None:
-    errors.print(f"error: {printable(message)}")
+    tell(f"error: {message}")
 
 
 def progress_bar() -> Progress:

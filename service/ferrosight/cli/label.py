@@ -27,7 +27,7 @@ def label(
     import ferrosight_models
     from ferrosight_export.drafts.run import Drafter, draft
 
-    from ferrosight.cli.inputs import Failure, list_files
+    from ferrosight.archive.files import Failure, list_files
     from ferrosight.inference.card import PelletCard, PhasesCard, ScrapCard
     from ferrosight.inference.model import Model
 

@@ -1,5 +1,7 @@
 """The `ferrosight` command."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -52,6 +54,7 @@ def _ferrosight(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would spend a tenth of a second tidying memory that it is about to give up
     try:
         application("".join(sys.argv[1:2]))()
     except InputError as error:

@@ -1,17 +1,24 @@
 """`ferrosight measure`."""
 
-from contextlib import ExitStack
+import gc
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ferrosight.cli.console import complain, numbers_in, positive, progress_bar
+from ferrosight.cli.console import complain, numbers_in, positive, progress_bar, tell
 from ferrosight.errors import InputError, first_problem
+from ferrosight.inference.device import AUTO, CPU, checked_device, usable_cores
 from ferrosight.pellets.method import Method
 
 if TYPE_CHECKING:
-    from ferrosight.pellets.analyser import Analyser
+    from ferrosight.archive.files import Failure
+    from ferrosight.archive.job import Job
+    from ferrosight.archive.run import Run
+    from ferrosight.cli.reports import Write
     from ferrosight.pellets.distribution import Sieving
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
@@ -27,48 +34,108 @@ def measure(
     sieves_mm: Annotated[str | None, typer.Option(help="The plant's sieves, such as 6.3,9,12.5,16.")] = None,
     on_size_mm: Annotated[str | None, typer.Option(help="The on-size band; 9,16 by default.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Measure every Nth frame of a video.")] = 1,
+    recursive: Annotated[bool, typer.Option("--recursive", "-r", help="Take the files of subfolders too.")] = False,
+    device: Annotated[str, typer.Option(parser=checked_device, metavar="auto|cpu|cuda[:N]")] = AUTO,
+    jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Cores to use; all by default.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Measure on this Dask cluster.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each picture or frame.")] = False,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each picture or frame to this file.")] = None,
     overlay: Annotated[Path | None, typer.Option(help="Draw outlines over each picture, into this folder.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Plot the pooled passing curve: .png, .svg or .pdf.")] = None,
 ) -> None:
-    """Measure the size distribution of pellets in pictures, folders and videos."""
+    """Measure the size distribution of pellets in pictures, folders and videos.
+
+    After an interruption, the same command goes on where it stopped, and writes all its output again.
+    """
     if (mm_per_px is None) == (calibration is None):
         raise InputError("give the scale once, as --mm-per-px X or --calibration FILE; 'ferrosight calibrate' finds it")
-
-    from ferrosight.cli import reports
-    from ferrosight.cli.inputs import Failure, list_files, read_all
-    from ferrosight.cli.options import check_destinations
-    from ferrosight.cli.summary import Summary
-
-    sieving = _sieving(sieves_mm, on_size_mm)
-    analyser = _analyser(mm_per_px, calibration, method, model, region)
-    files, failed = list_files(inputs), False
+    if scheduler is not None and jobs:
+        raise InputError("--jobs is for this machine's cores; a cluster's workers use all their threads")
+    if scheduler is not None and not find_spec("distributed"):
+        raise InputError("--scheduler needs Dask: run pip install '.[dask]' in Ferrosight's folder")
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(_PLOT_SUFFIXES)}")
-    check_destinations([csv], [*inputs, calibration, model], [plot])
-    summary = Summary(analyser, sieving) if plot or not as_json else None
-    with ExitStack() as outputs, progress_bar() as bar:
-        writers: list[reports.Write] = [reports.print_json] if as_json else []
-        writers += [outputs.enter_context(reports.csv_writer(csv, sieving))] if csv else []
-        writers += [reports.overlay_writer(overlay, analyser.region_px)] if overlay else []
-        writers += [summary.add] if summary else []
-        task = bar.add_task("Measuring", total=len(files))
-        for files_done, item in read_all(files, every):
-            if isinstance(item, Failure):
-                complain(f"{item.path}: {item.cause}")
-                failed = True
-            else:
-                result = reports.Result.of(item, analyser, sieving)
-                for write in writers:
-                    write(result)
-            bar.update(task, completed=files_done)
-    if summary and not as_json:
-        summary.print()
-    if summary and plot and not summary.plot(plot):
-        complain(f"{plot}: there is no distribution to plot")
-        failed = True
+
+    with ExitStack() as stack:
+        gc.disable()  # until the first result: loading libraries makes many objects and next to no garbage
+        stack.callback(gc.enable)
+        from ferrosight.archive.files import list_files
+        from ferrosight.archive.job import Job
+        from ferrosight.cli import reports
+        from ferrosight.cli.options import check_destinations, region_in
+        from ferrosight.cli.summary import Summary
+        from ferrosight.imaging.calibration import Calibration
+
+        scale = Calibration.load(calibration) if calibration else Calibration(mm_per_px=mm_per_px or 0)
+        sieving = _sieving(sieves_mm, on_size_mm)
+        job = Job(scale, sieving, method, model, region_in(region), device, lists_pellets=as_json, draws=bool(overlay))
+        check_destinations([csv], [*inputs, calibration, model], [plot])
+        files = list_files(inputs, recursive)
+        summary = Summary(sieving, prints=not as_json)
+        run = _start(stack, job, inputs, every, overlay, jobs or usable_cores(), scheduler)
+        writers: list[Write] = [reports.print_json] if as_json else []
+        writers += [stack.enter_context(reports.csv_writer(csv, sieving))] if csv else []
+        writers += [summary.add] if plot or not as_json else []
+        failed = _write_all(run, files, writers)
+        summary.finish()
+        if plot and not summary.plot(plot):
+            complain(f"{plot}: there is no distribution to plot")
+            failed = True
+        run.journal.discard()
     raise typer.Exit(int(failed))
+
+
+def _start(
+    stack: ExitStack, job: "Job", inputs: list[Path], every: int, overlay: Path | None, cores: int, address: str | None
+) -> "Run":
+    from ferrosight.archive.job import Meter
+    from ferrosight.archive.journal import Journal, journal_path
+    from ferrosight.archive.run import Run
+    from ferrosight.archive.workers import Threads, Workers
+    from ferrosight.imaging.pictures import is_picture
+
+    # A core for each picture is quicker than all cores for each in turn, unless there is only one.
+    is_one_picture = len(inputs) == 1 and inputs[0].is_file() and is_picture(inputs[0])
+    workers: Workers
+    if address is None:
+        meter = Meter(job, threads=cores if is_one_picture else 1)
+        workers = Threads(meter, cores)
+    else:
+        from ferrosight.archive.cluster import Cluster
+
+        meter = Meter(replace(job, device=CPU), threads=1)  # only to check the model, and to name it
+        workers = Cluster(address, job, tell)
+    stack.enter_context(closing(workers))
+    if overlay:
+        overlay.mkdir(parents=True, exist_ok=True)
+    journal = Journal(None if is_one_picture else journal_path(meter, inputs, every), tell)
+    return Run(workers, stack.enter_context(closing(journal)), every, overlay)
+
+
+def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]") -> bool:
+    """Whether any file failed."""
+    from ferrosight.archive.files import Failure
+
+    failed = False
+    try:
+        with progress_bar() as bar:
+            task = bar.add_task("Measuring", total=len(files))
+            for outcome in run.measure(files):
+                if not gc.isenabled():
+                    gc.freeze()
+                    gc.enable()
+                if isinstance(outcome, Failure):
+                    complain(f"{outcome.path}: {outcome.cause}")
+                    failed = True
+                    continue
+                for write in writers:
+                    write(outcome)
+                bar.update(task, completed=outcome.place.files_done)
+    except (KeyboardInterrupt, OSError) as error:
+        if run.journal.is_open and not isinstance(error, BrokenPipeError):
+            tell("The output is incomplete. Run the same command to go on from here.")
+        raise
+    return failed
 
 
 def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> "Sieving":
@@ -82,14 +149,3 @@ def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> "Sieving":
         return Sieving.model_validate(given)
     except ValidationError as error:
         raise InputError(first_problem(error)) from error
-
-
-def _analyser(
-    mm_per_px: float | None, calibration: Path | None, method: Method, model: Path | None, region: str | None
-) -> "Analyser":
-    from ferrosight.cli.options import region_in
-    from ferrosight.imaging.calibration import Calibration
-    from ferrosight.pellets.analyser import Analyser, model_for
-
-    scale = Calibration.load(calibration) if calibration else Calibration(mm_per_px=mm_per_px or 0)
-    return Analyser(scale, model_for(method, model), method, region_in(region))

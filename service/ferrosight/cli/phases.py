@@ -1,6 +1,7 @@
 """`ferrosight phases`."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,7 +39,7 @@ def phases(
     """Measure phase fractions and grains in the micrographs of one specimen."""
     from pydantic import ValidationError
 
-    from ferrosight.cli.inputs import Failure, list_files
+    from ferrosight.archive.files import Failure, list_files
     from ferrosight.cli.options import check_destinations
     from ferrosight.micrographs.options import Options
     from ferrosight.micrographs.specimen import analyse_files
@@ -55,9 +56,9 @@ def phases(
     except ValidationError as error:
         name, _, cause = first_problem(error).partition(":")
         raise InputError(f"--{name.partition('.')[0].replace('_', '-')}:{cause}") from error
-    listed = list_files(inputs)
+    listed, named = list_files(inputs), set(inputs)
     paths = [
-        path for path in listed if isinstance(path, Path) and (path in inputs or not path.name.endswith(MAP_SUFFIX))
+        path for path in listed if isinstance(path, Path) and (path in named or not path.name.endswith(MAP_SUFFIX))
     ]
     check_destinations((csv, summary, report), [*paths, model])
     writers = [_print_json] * as_json + ([_picture_writer(overlay)] if overlay else [])
@@ -99,12 +100,12 @@ def _print_json(_: "Field", mapped: "Mapped") -> None:
 
 
 def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
-    from ferrosight.cli.inputs import OVERLAY_SUFFIX, unused_name
+    from ferrosight.archive.files import OVERLAY_SUFFIX, unused_name
     from ferrosight.imaging.pictures import encode_jpeg
     from ferrosight.micrographs.drawing import draw_overlay, encode_map
 
     folder.mkdir(parents=True, exist_ok=True)
-    used: set[str] = set()
+    used = Counter[str]()
 
     def write(field: "Field", mapped: "Mapped") -> None:
         stem, names = Path(mapped.result.image).stem, list(mapped.result.fractions_pct)

@@ -1,99 +1,68 @@
 """The table and the plot of `measure`, which pool frames."""
 
-import math
-from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from ferrosight.archive.pool import Pool
+from ferrosight.archive.run import Measured, Place
 from ferrosight.cli.console import printable
-from ferrosight.cli.reports import Result
-from ferrosight.pellets.analyser import Analyser
+from ferrosight.inference.device import CPU
 from ferrosight.pellets.distribution import Distribution, Sieving, distribution_of
-from ferrosight.pellets.repeats import Sighting, follow
-from ferrosight.pellets.tally import Tally
-from ferrosight.pellets.window import Window
-from ferrosight.quality import Quality, Reason, quality_of
+from ferrosight.quality import Reason, quality_of
 
-
-@dataclass
-class _Pool:
-    """Pictures of good quality or, only if there are none, doubtful ones."""
-
-    windows: dict[Quality, Window] = field(default_factory=lambda: {quality: Window(math.inf) for quality in Quality})
-    reasons: Counter[Reason | None] = field(default_factory=Counter)
-
-    @property
-    def reason(self) -> Reason | None:
-        return min(self.reasons, key=lambda reason: (list(Quality).index(quality_of(reason)), -self.reasons[reason]))
-
-    @property
-    def used(self) -> int:
-        return sum(count for reason, count in self.reasons.items() if quality_of(reason) is quality_of(self.reason))
-
-    @property
-    def tally(self) -> Tally:
-        return self.windows[quality_of(self.reason)].pooled() if self.reasons else Tally()
+# The name comes last, so that no column's width depends on rows to come, and none need be kept.
+_FILE_ROW = "{:>7}  {:>6}  {:>6}  {:>6}  {:>9}  {:19}  {}"
+_SIEVE_ROW = "{:>8}  {:>18}  {:>11}"
 
 
 class Summary:
-    """A row for each picture or video, and the distribution of all together."""
+    """A row for each picture or video as it is done, and then the distribution of all together."""
 
-    def __init__(self, analyser: Analyser, sieving: Sieving) -> None:
-        self._analyser, self._sieving = analyser, sieving
-        self._all, self._file, self._path = _Pool(), _Pool(), Path()
-        self._rows: list[list[str]] = []
-        self._sighting: Sighting | None = None
+    def __init__(self, sieving: Sieving, prints: bool) -> None:
+        self._sieving, self._prints = sieving, prints
+        self._all, self._video = Pool(), Pool()
+        self._last: Place | None = None
+        self._used: set[str] = set()
 
-    def add(self, result: Result) -> None:
-        if result.item.frame is None or result.item.path != self._path:
-            self._finish_file()
-        self._path, measurement = result.item.path, result.measurement
-        self._sighting = follow(self._sighting, *measurement.landmarks(self._analyser.calibration.mm_per_px))
-        for pool in (self._all, self._file):
-            pool.windows[measurement.quality].add(0, measurement.tally, self._sighting.times_seen)
-            pool.reasons[measurement.reason] += 1
-
-    def _finish_file(self) -> None:
-        pool, self._file = self._file, _Pool()
-        if pool.reasons:
-            frames, found = pool.reasons.total(), distribution_of(pool.tally, self._sieving)
-            name = printable(self._path.name) + (f" ({pool.used} of {frames} frames)" if frames > 1 else "")
-            quality = f"{quality_of(pool.reason)}{f': {pool.reason}' if pool.reason else ''}"
-            figures = ["-"] * 5
-            if found:
-                sizes = (f"{size:.2f}" for size in (found.d10_mm, found.d50_mm, found.d90_mm))
-                figures = [str(found.count), *sizes, f"{found.on_size_pct:.1f}"]
-            self._rows.append([name, quality, *figures])
-
-    def print(self) -> None:
-        self._finish_file()
-        if not self._rows:
+    def add(self, measured: Measured) -> None:
+        place, result, last = measured.place, measured.result, self._last
+        times_seen = self._all.add(result)
+        if not self._prints:
             return
-        console = Console(markup=False, highlight=False, emoji=False)
-        console.print(
-            _table(["Picture", "Quality", "Pellets", "D10 mm", "D50 mm", "D90 mm", "On size %"], self._rows, 2)
-        )
+        if last is None:
+            print(_FILE_ROW.format("Pellets", "D10 mm", "D50 mm", "D90 mm", "On size %", "Quality", "Picture"))
+        elif place.path != last.path or (place.frame or 0) <= (last.frame or 0):
+            self._finish_video()
+        if place.frame is None:
+            _print_row(printable(place.path), result.reason, result.distribution)
+        else:
+            self._video.add(result, times_seen)
+        self._last = place
+        self._used.add(f"{result.model} on the {'CPU' if result.device == CPU else 'GPU'}")
+
+    def _finish_video(self) -> None:
+        if self._last and (pool := self._video).reasons:
+            name = f"{printable(self._last.path)} ({pool.used} of {pool.reasons.total()} frames)"
+            _print_row(name, pool.reason, distribution_of(pool.tally, self._sieving))
+            self._video = Pool()
+
+    def finish(self) -> None:
+        if self._last is None:
+            return
+        self._finish_video()
+        print()
         for reason in filter(None, self._all.reasons):
-            console.print(f"{reason}: {reason.advice}")
+            print(f"{reason}: {reason.advice}")
         if found := distribution_of(self._all.tally, self._sieving):
-            sieves = [
-                [f"{mass.sieve_mm:g}", f"{mass.passing_pct:.1f}", f"{number.passing_pct:.1f}"]
-                for mass, number in zip(found.passing, found.by_number.passing, strict=True)
-            ]
-            console.print(_table(["Sieve mm", "Passing, % of mass", "% of number"], sieves, 0))
-            console.print("\n".join(self._in_words(found)), soft_wrap=True)
-        console.print(
-            f"Measured by {self._analyser.model_name} on the {'GPU' if self._analyser.device == 'cuda' else 'CPU'}."
-        )
+            print("\n" * any(self._all.reasons) + _SIEVE_ROW.format("Sieve mm", "Passing, % of mass", "% of number"))
+            for mass, number in zip(found.passing, found.by_number.passing, strict=True):
+                print(_SIEVE_ROW.format(f"{mass.sieve_mm:g}", f"{mass.passing_pct:.1f}", f"{number.passing_pct:.1f}"))
+            print("", *self._in_words(found), sep="\n")
+        print(f"Measured by {printable(' and '.join(sorted(self._used)))}.")
 
     def _in_words(self, found: Distribution) -> list[str]:
         noise, (low_mm, high_mm), pool = found.sampling_noise_95, self._sieving.on_size_mm, self._all
         return [
-            f"By mass, from {found.count} pellets in the {quality_of(pool.reason)} pictures "
+            f"By mass, from {found.count} pellets in the {pool.quality} pictures "
             f"({pool.used} of {pool.reasons.total()}):",
             f"  D50        {found.d50_mm:.2f} mm ({noise.d50_mm[0]:.2f} to {noise.d50_mm[1]:.2f})",
             f"  On size    {found.on_size_pct:.1f}% ({noise.on_size_pct[0]:.1f} to {noise.on_size_pct[1]:.1f}), "
@@ -109,16 +78,13 @@ class Summary:
 
         if not (tally := self._all.tally).count:
             return False
-        plot_passing(tally, self._sieving, f"quality {quality_of(self._all.reason)}", path)
+        plot_passing(tally, self._sieving, f"quality {self._all.quality}", path)
         return True
 
 
-def _table(headings: list[str], rows: list[list[str]], text_columns: int) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for column, heading in enumerate(headings):
-        table.add_column(
-            heading, justify="left" if column < text_columns else "right", overflow="fold", no_wrap=column > 0
-        )
-    for row in rows:
-        table.add_row(*row)
-    return table
+def _print_row(name: str, reason: Reason | None, found: Distribution | None) -> None:
+    figures = ["-"] * 5
+    if found:
+        sizes = (f"{size:.2f}" for size in (found.d10_mm, found.d50_mm, found.d90_mm))
+        figures = [str(found.count), *sizes, f"{found.on_size_pct:.1f}"]
+    print(_FILE_ROW.format(*figures, f"{quality_of(reason)}{f': {reason}' if reason else ''}", name), flush=True)

@@ -1,0 +1,149 @@
+"""A Dask cluster as the workers. They are sent the model and the pictures, so they need no shared file system."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Lock
+
+import ferrosight_models
+import numpy as np
+from distributed import Client, KilledWorker
+
+from ferrosight.archive.job import Done, Job, Load, Meter, program_digest
+from ferrosight.archive.workers import Pending, Source
+from ferrosight.errors import InputError
+from ferrosight.imaging.luminance import to_grey
+from ferrosight.imaging.pictures import decode_picture
+from ferrosight.pellets.method import Method
+
+_MOST_FILE_MB = 1000  # above any one picture within the limits
+_UNDER_WAY_A_THREAD, _LEAST_UNDER_WAY = 4, 8
+_CONNECT_S, _RECOUNT_S = 10, 2
+_SAME_INSTALL = "install the same Ferrosight, with its dask extra, on the scheduler and on every worker"
+
+
+class ClusterError(OSError):
+    """It ends the run, where an InputError would cost only one picture."""
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    job: Job
+    model: bytes = field(repr=False)
+    program: str
+
+
+class Cluster:
+    def __init__(self, address: str, job: Job, tell: Callable[[str], None]) -> None:
+        self._address, self._job, self._tell = address, job, tell
+        self._threads, self._counted_s = -1, -np.inf
+        if job.method is not Method.WATERSHED:
+            job = replace(job, model=job.model or ferrosight_models.PELLETS)
+        parcel = _Parcel(job, job.model.read_bytes() if job.model else b"", program_digest())
+        for name in ("distributed", "tornado"):  # they would add pages of traceback to each error that is named here
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        try:
+            self._client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"--scheduler: no Dask scheduler answers at {address} ({error})") from error
+        self._executor = self._client.get_executor(pure=False)
+        # As a task's result it travels once, and the scheduler makes it again if the workers that hold it die.
+        self._parcel = self._client.submit(_as_it_is, parcel, pure=False)
+
+    @property
+    def room(self) -> int:
+        """Workers may come and go during a run."""
+        if time.monotonic() - self._counted_s > _RECOUNT_S:
+            self._count_threads()
+        return max(_LEAST_UNDER_WAY, _UNDER_WAY_A_THREAD * self._threads)
+
+    def _count_threads(self) -> None:
+        try:
+            threads = sum(self._client.nthreads().values())
+        except Exception as error:  # which kind depends on how far the client has got with closing
+            raise self._lost() from error
+        if self._threads and not threads:
+            self._tell(f"Waiting for a worker to join {self._address}.")
+        self._threads, self._counted_s = threads, time.monotonic()
+
+    def submit(self, source: Source) -> Pending:
+        load = self._portable(source)
+        try:
+            return partial(self._wait, self._executor.submit(_measure, self._parcel, load))
+        except Exception as error:
+            raise self._lost() from error
+
+    def _portable(self, source: Source) -> Load:
+        if not isinstance(source, Path):
+            picture = source.load()
+            return partial(np.asarray, picture if self._job.draws else to_grey(picture))
+        try:
+            if source.stat().st_size > _MOST_FILE_MB * 1e6:
+                raise InputError(f"a cluster takes files of up to {_MOST_FILE_MB} MB")
+            return partial(decode_picture, source.read_bytes())
+        except OSError as error:
+            raise InputError(error.strerror) from error
+
+    def _wait(self, future: Future[Done]) -> Done:
+        try:
+            while not _is_done(future):
+                self._count_threads()
+            return future.result()
+        except (InputError, ClusterError):
+            raise
+        except KilledWorker as error:
+            raise InputError("every worker that tried it died; check their memory") from error
+        except CancelledError as error:
+            raise self._lost() from error
+        except Exception as error:
+            cause = str(error.__cause__ or error).strip().splitlines()[-1:]
+            raise ClusterError(
+                f"the cluster failed ({type(error).__name__}: {''.join(cause)}): {_SAME_INSTALL}"
+            ) from error
+
+    def _lost(self) -> ClusterError:
+        return ClusterError(f"the scheduler at {self._address} is lost")
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _is_done(future: Future[Done]) -> bool:
+    try:
+        future.exception(_RECOUNT_S)
+    except TimeoutError:
+        return False
+    return True
+
+
+# The rest runs on the workers.
+
+_loading = Lock()
+
+
+def _as_it_is(parcel: _Parcel) -> _Parcel:
+    return parcel
+
+
+def _measure(parcel: _Parcel, load: Load) -> Done:
+    with _loading:
+        meter = _meter_for(parcel)
+    return meter.measure(load)
+
+
+@lru_cache(4)
+def _meter_for(parcel: _Parcel) -> Meter:
+    if parcel.program != program_digest():
+        raise ClusterError(f"a worker has another version: {_SAME_INSTALL}")
+    with TemporaryDirectory() as folder:
+        if path := parcel.job.model and Path(folder, parcel.job.model.name):
+            path.write_bytes(parcel.model)
+        try:
+            return Meter(replace(parcel.job, model=path), threads=1)
+        except InputError as error:
+            raise ClusterError(f"a worker cannot load the model: {error}") from error

@@ -17,7 +17,7 @@ import torch
 from ferrosight.inference.masks import as_rgb, mask_by
 from ferrosight_export.labels.collection import Collection, class_map
 from ferrosight_export.masks import loss, samples
-from ferrosight_export.masks.networks import AtFullSize, MaskNetwork
+from ferrosight_export.masks.networks import AsExported, MaskNetwork
 from ferrosight_export.masks.scoring import confusion_of, iou_pct, mask_scores
 from ferrosight_export.trainer import Budget, Task, apply, train
 from phase_networks import splits
@@ -47,7 +47,7 @@ def compete(name: str, without: tuple[str, ...], sides: list[list[samples.Pair]]
     )
     with TemporaryDirectory() as folder:
         _, steps = train(task, CpuBudget(cpu_s=given.cpu_s), given.seed, Path(folder, "state"), lambda *_: None)
-    whole = AtFullSize(network, 1)
+    whole = AsExported(network, 1)
     masks = [mask_by(lambda tile: apply(whole, as_rgb(tile)[None])[0], picture, 1) for picture, _ in sides[1]]
     confusion = sum(confusion_of(true, found, count) for (_, true), found in zip(sides[1], masks, strict=True))
     size = f"{sum(weights.numel() for weights in network.parameters()):,} parameters, {steps} steps"

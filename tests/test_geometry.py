@@ -90,12 +90,14 @@ def test_maps_that_are_all_peaks_are_capped():
 
 def test_tiles_give_the_same_as_the_whole(model):
     def run(tile):
-        return model.run(tile[None, None].copy(), np.zeros((1, second_look.FEATURES), np.float32))[0][0]
+        return model.run(tile[None, None].copy(), np.zeros((1, second_look.FEATURES), np.float32))[0][0].transpose(
+            2, 0, 1
+        )
 
     from ferrosight.pellets import second_look
 
     image = np.random.default_rng(0).integers(100, 156, (592, 720), np.uint8)
-    assert np.abs(run_tiled(run, image, Tiling(400, 96, 64, 16), maps.STRIDE_PX) - run(image)).max() < 1e-3
+    assert np.abs(run_tiled(run, image, Tiling(400, 96, 64, 16)) - run(image)).max() < 1e-3
 
 
 @given(seeds, st.integers(2, 4))

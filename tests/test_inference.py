@@ -1,9 +1,11 @@
+import cv2
 import ferrosight_models
 import numpy as np
 import pytest
 from ferrosight.errors import InputError
 from ferrosight.inference import model as runtime
 from ferrosight.inference.card import GradesCard, PelletCard
+from ferrosight.inference.likeliest import likeliest_enlarged
 from ferrosight.inference.looks import is_familiar, learn_looks, signature
 from ferrosight.inference.masks import mask_by
 from ferrosight.inference.model import DeviceFailure, Model
@@ -22,7 +24,7 @@ def test_tiles_have_one_shape_and_weights_that_add_up_to_one(rows, columns, stri
         shapes.add(tile.shape)
         return np.stack([tile, -tile])[:, ::stride_px, ::stride_px].copy()
 
-    tiled = run_tiled(run, image, Tiling(80, 8 * margins, 16, 8), stride_px)
+    tiled = run_tiled(run, image, Tiling(80, 8 * margins, 16, 8))
     assert len(shapes) == 1
     assert max(*shapes) <= 80
     assert np.abs(tiled - run(image)).max() < 1e-5
@@ -35,6 +37,15 @@ def test_tiles_that_disagree_fade_into_each_other():
     )
     assert (blended.min(), blended.max() >= 4) == (0, True)
     assert np.abs(np.diff(blended)).max() < 1 / 40
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.sampled_from([1, 2, 4, 8]), st.integers(1, 12))
+def test_the_likeliest_class_is_that_of_enlarged_scores_however_they_are_cut(rows, columns, stride_px, bands):
+    scores = np.random.default_rng([rows, columns]).random((4, rows, columns), np.float32)
+    scores[1, : rows // 2] += 0.8
+    enlarged = np.stack([cv2.resize(plane, None, fx=stride_px, fy=stride_px) for plane in scores])
+    mask = likeliest_enlarged(np.array_split(scores, min(rows, bands), axis=1), enlarged.shape[1:])
+    assert np.abs(np.take_along_axis(enlarged, mask[None], 0) - enlarged.max(axis=0)).max() < 1e-5
 
 
 @pytest.mark.parametrize("shape", [(17, 300), (900, 1500)])
@@ -68,8 +79,8 @@ def test_a_gpu_gets_8_bit_pixels_in_fixed_shapes_and_its_failure_is_remembered(m
     real_session, fed, broken = runtime._start_session, [], []
 
     class Session:
-        def __init__(self, content, _):
-            self.real = real_session(content, None)
+        def __init__(self, content, _, threads):
+            self.real = real_session(content, None, threads)
 
         def __getattr__(self, name):
             return getattr(self.real, name)

@@ -20,6 +20,7 @@ from torch import nn
 
 # Relative to the largest output. Float32 convolutions differ by about 1e-6 between runtimes.
 _TOLERANCE = 1e-4
+_KEPT = "trained/"
 
 
 class ExportError(InputError):
@@ -27,6 +28,7 @@ class ExportError(InputError):
 
 
 Inputs = tuple[torch.Tensor, ...]
+Case = tuple[Sequence[Array], Sequence[Array]]  # inputs, and the outputs that they must give
 FreeAxes = tuple[dict[int, Any], ...]  # for each input, as torch.export takes them
 
 
@@ -39,23 +41,32 @@ def export(
     tolerance: float = _TOLERANCE,
 ) -> None:
     """The first example is traced, and all are compared. The network returns a tuple."""
+    cases = cases_of(network, examples)
+    write_checked(trace(network, examples[0], free_axes), card, cases, path, tolerance)
+
+
+def cases_of(network: nn.Module, examples: Sequence[Inputs]) -> list[Case]:
     with torch.no_grad():
-        expected = [[output.numpy() for output in network.eval()(*example)] for example in examples]
-    inputs = [[tensor.numpy() for tensor in example] for example in examples]
-    write_checked(
-        _trace(network, examples[0], free_axes), card, list(zip(inputs, expected, strict=True)), path, tolerance
-    )
+        return [
+            ([tensor.numpy() for tensor in example], [output.numpy() for output in network.eval()(*example)])
+            for example in examples
+        ]
 
 
 def write_checked(
     model: onnx.ModelProto,
     card: Card,
-    cases: Sequence[tuple[Sequence[Array], Sequence[Array]]],
+    cases: Sequence[Case],
     path: Path,
     tolerance: float = _TOLERANCE,
 ) -> None:
     """`path` is replaced only by a file that gives each case's outputs from its inputs."""
     onnx.helper.set_model_props(model, {METADATA_KEY: card.model_dump_json()})
+    # The exporter notes stack traces, and with them the paths of the machine that trained.
+    graph = model.graph
+    graph.ClearField("value_info")
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         candidate = Path(folder) / "model.onnx"
         onnx.save(model, candidate)
@@ -68,10 +79,16 @@ def write_checked(
         candidate.replace(path)
 
 
+def keep_weights(model: onnx.ModelProto, network: nn.Module) -> None:
+    """For `load_weights`, beside a graph that has rounded or rearranged them."""
+    for name, value in network.state_dict().items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(value.numpy(), _KEPT + name))
+
+
 def load_weights(network: nn.Module, path: Path) -> None:
     """Back from an export of the same network, so that one file serves to run and to train on."""
     saved = {
-        each.name: torch.from_numpy(onnx.numpy_helper.to_array(each).copy())
+        each.name.removeprefix(_KEPT): torch.from_numpy(onnx.numpy_helper.to_array(each).copy())
         for each in onnx.load(path).graph.initializer
     }
     wanted = {name: value for name, value in network.state_dict().items() if not name.endswith("num_batches_tracked")}
@@ -80,7 +97,7 @@ def load_weights(network: nn.Module, path: Path) -> None:
     network.load_state_dict({name: saved[name] for name in wanted}, strict=False)
 
 
-def _trace(network: nn.Module, example: Inputs, free_axes: FreeAxes) -> onnx.ModelProto:
+def trace(network: nn.Module, example: Inputs, free_axes: FreeAxes) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         # Unoptimised, weights keep their names and batch norms. ONNX Runtime folds them when it loads the file.
@@ -94,9 +111,4 @@ def _trace(network: nn.Module, example: Inputs, free_axes: FreeAxes) -> onnx.Mod
     )
     optimizer.remove_unused_nodes(program.model)
     model: onnx.ModelProto = program.model_proto
-    # The exporter notes stack traces, and with them the paths of the machine that trained.
-    graph = model.graph
-    graph.ClearField("value_info")
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("metadata_props")
     return model

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ferrosight_export.masks import wavesegnet
-from ferrosight_export.masks.layers import enlarged
 from ferrosight_export.masks.unet import UNet
 
 _LOSS_PARTS, _UNET_PARTS = ("focal", "dice", "kl"), ("enhancement", "attention", "refinement")
@@ -41,12 +40,12 @@ class MaskNetwork(nn.Module):
         return logits
 
 
-class AtFullSize(nn.Module):
-    """As it is exported: logits for each pixel of the picture."""
+class AsExported(nn.Module):
+    """It shrinks the picture itself. Its logits are `stride_px` times smaller than the picture."""
 
     def __init__(self, network: MaskNetwork, shrink: int) -> None:
         super().__init__()
-        self.network, self._shrink = network, shrink
+        self.network, self._shrink, self.stride_px = network, shrink, network.stride_px * shrink
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
-        return (enlarged(self.network(pictures, self._shrink), self.network.stride_px * self._shrink),)
+        return (self.network(pictures, self._shrink),)

@@ -20,7 +20,7 @@ from ferrosight_export.exporter import export, load_weights
 from ferrosight_export.job import Job
 from ferrosight_export.labels.collection import Collection, class_map
 from ferrosight_export.masks import loss, samples
-from ferrosight_export.masks.networks import PARTS, AtFullSize, MaskNetwork
+from ferrosight_export.masks.networks import PARTS, AsExported, MaskNetwork
 from ferrosight_export.masks.samples import Augmentation, Pair
 from ferrosight_export.masks.scoring import confusion_of, mask_scores
 from ferrosight_export.trainer import Task, apply, train
@@ -125,12 +125,12 @@ def export_masks(network: MaskNetwork, card: MaskCard, out: Path) -> None:
         for rows, columns in ((8, 9), (7, 10))
     ]
     sides = {axis: multiple_px * torch.export.Dim(name, min=7) for axis, name in ((1, "rows"), (2, "columns"))}
-    export(AtFullSize(network, card.shrink), card, examples, (sides,), out, _TOLERANCE)
+    export(AsExported(network, card.shrink), card, examples, (sides,), out, _TOLERANCE)
 
 
-def network_of(path: Path, card: MaskCard) -> AtFullSize:
+def network_of(path: Path, card: MaskCard) -> AsExported:
     """An exported model, back in PyTorch."""
-    whole = AtFullSize(MaskNetwork(card.network, len(card.classes), card.without, with_weights=False), card.shrink)
+    whole = AsExported(MaskNetwork(card.network, len(card.classes), card.without, with_weights=False), card.shrink)
     load_weights(whole, path)
     return whole.eval()
 
@@ -149,7 +149,7 @@ def _take_over(network: MaskNetwork, card: MaskCard, path: Path, earlier: MaskCa
 
 def _scores(network: nn.Module, card: MaskCard, pairs: Sequence[Pair]) -> dict[str, float]:
     assert isinstance(network, MaskNetwork)
-    whole, count = AtFullSize(network, card.shrink), len(card.classes)
+    whole, count = AsExported(network, card.shrink), len(card.classes)
     confusion = np.zeros((count, count), int)
     for picture, true in pairs:
         found = mask_by(lambda tile: apply(whole, as_rgb(tile)[None])[0], picture, card.shrink)

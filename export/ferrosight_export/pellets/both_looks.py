@@ -1,5 +1,6 @@
 """Both pellet networks as one: in PyTorch, to ONNX and back."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,18 @@ from ferrosight.pellets.maps import LEVELS_PER_SPREAD, MEAN_LEVEL, SIDE_MULTIPLE
 from ferrosight.pellets.second_look import FEATURES
 from torch import Tensor, nn
 
-from ferrosight_export.exporter import export, load_weights
+from ferrosight_export.exporter import Inputs, cases_of, export, keep_weights, load_weights, trace, write_checked
+from ferrosight_export.pellets.integer_layout import for_integers
 from ferrosight_export.pellets.network import EfficientStarNetwork, StarNetwork
 from ferrosight_export.pellets.second_look import SecondLook
+from ferrosight_export.quantiser import quantised
 from ferrosight_export.trainer import apply
 
 NETWORKS = ("fast", "efficientnet")
+_FREE_AXES = (
+    {2: SIDE_MULTIPLE_PX * torch.export.Dim("rows"), 3: SIDE_MULTIPLE_PX * torch.export.Dim("columns")},
+    {0: torch.export.Dim("pellets")},
+)
 
 
 def first_look(name: str, with_weights: bool = True) -> nn.Module:
@@ -44,21 +51,33 @@ class BothLooks(nn.Module):
         return both.eval()
 
     def forward(self, levels: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.first(_luminance(levels.float())), self.second(features)
+        """The maps have their channels last, as decoding reads them."""
+        return self.first(_luminance(levels.float())).permute(0, 2, 3, 1), self.second(features)
 
     def run(self, levels: Array, features: Array) -> list[Array]:
-        return [apply(self.first, _luminance(levels.astype("float32"))), apply(self.second, features)]
+        predicted = apply(self.first, _luminance(levels.astype("float32")))
+        return [predicted.transpose(0, 2, 3, 1), apply(self.second, features)]
 
     def export(self, out: Path) -> None:
-        noise = partial(torch.randn, generator=torch.Generator().manual_seed(0))
-        examples = [
-            (
-                (
-                    MEAN_LEVEL + LEVELS_PER_SPREAD * noise(1, 1, rows * SIDE_MULTIPLE_PX, columns * SIDE_MULTIPLE_PX)
-                ).byte(),
-                noise(pellets, FEATURES),
-            )
-            for rows, columns, pellets in ((4, 6, 5), (11, 7, 300), (1, 1, 1))
-        ]
-        sides = {axis: SIDE_MULTIPLE_PX * torch.export.Dim(name) for axis, name in ((2, "rows"), (3, "columns"))}
-        export(self, self.card, examples, (sides, {0: torch.export.Dim("pellets")}), out)
+        export(self, self.card, _examples(), _FREE_AXES, out)
+
+    def export_integers(self, out: Path, levels: Iterable[Array]) -> None:
+        """With the first look in 8 bits, with ranges from `levels`. Its layout is checked before it is rounded."""
+        assert isinstance(self.first, StarNetwork)
+        examples = _examples()
+        laid_out = trace(BothLooks(for_integers(self.first), self.second, self.card).eval(), examples[0], _FREE_AXES)
+        write_checked(laid_out, self.card, cases_of(self, examples), out)
+        model = quantised(laid_out, ((each[None, None], examples[-1][1].numpy()) for each in levels))
+        keep_weights(model, self)
+        write_checked(model, self.card, [], out)
+
+
+def _examples() -> list[Inputs]:
+    noise = partial(torch.randn, generator=torch.Generator().manual_seed(0))
+    return [
+        (
+            (MEAN_LEVEL + LEVELS_PER_SPREAD * noise(1, 1, rows * SIDE_MULTIPLE_PX, columns * SIDE_MULTIPLE_PX)).byte(),
+            noise(pellets, FEATURES),
+        )
+        for rows, columns, pellets in ((4, 6, 5), (11, 7, 300), (1, 1, 1))
+    ]

@@ -25,16 +25,17 @@ class _Residual(nn.Module):
         return functional.relu(features + self.body(features), inplace=True)
 
 
-class _Merge(nn.Module):
+class Merge(nn.Module):
     """Adds coarse features to finer ones."""
 
     def __init__(self, coarse: int, fine: int) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(coarse, fine, 1)
+        self.double_size: nn.Module = nn.Upsample(scale_factor=2.0)
         self.mix = _block(fine, fine)
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        merged: Tensor = self.mix(fine + functional.interpolate(self.narrow(coarse), scale_factor=2.0))
+        merged: Tensor = self.mix(fine + self.double_size(self.narrow(coarse)))
         return merged
 
 
@@ -55,8 +56,8 @@ class StarNetwork(nn.Module):
         self.at_4 = nn.Sequential(_block(1, 16, stride=2), _block(16, fine, stride=2), _Residual(fine))
         self.at_8 = nn.Sequential(_block(fine, middle, stride=2), _Residual(middle))
         self.at_16 = nn.Sequential(_block(middle, coarse, stride=2), _Residual(coarse))
-        self.back_to_8 = _Merge(coarse, middle)
-        self.back_to_4 = _Merge(middle, fine)
+        self.back_to_8 = Merge(coarse, middle)
+        self.back_to_4 = Merge(middle, fine)
         self.neck = _block(fine, head)
         self.head = _head(head)
 
@@ -78,7 +79,7 @@ class EfficientStarNetwork(nn.Module):
         self.backbone = pretrained.backbone(pretrained.EFFICIENTNET, with_weights, **options)
         self.backbone.blocks = self.backbone.blocks[:5]  # the last stage would run, unused
         fine, middle, coarse = self.backbone.feature_info.channels()
-        self.back_to_8, self.back_to_4 = _Merge(coarse, middle), _Merge(middle, fine)
+        self.back_to_8, self.back_to_4 = Merge(coarse, middle), Merge(middle, fine)
         self.neck, self.head = _block(fine, head), _head(head)
 
     def forward(self, luminance: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ from ferrosight_export.labels.collection import Collection
 from ferrosight_export.pellets import loss, real, samples, second_look
 from ferrosight_export.pellets.both_looks import NETWORKS, BothLooks, first_look
 from ferrosight_export.pellets.drawn import KNOWN_NAMES, Drawn, read_drawn
+from ferrosight_export.pellets.integers import replace_by_integers
 from ferrosight_export.pellets.scoring import compare, pellet_scores
 from ferrosight_export.trainer import Task, train
 
@@ -75,10 +76,14 @@ def train_pellets(job: Job) -> None:
         update={**dict(zip(_THRESHOLDS, best, strict=True)), "scores": tried[best], "trained_on": trained_on}
     )
     both.export(job.out)
+    scores = tried[best]
+    if name == "fast":
+        own = [(drawn.picture, job.mm_per_px or 0) for drawn in validation]
+        scores = replace_by_integers(job, both, lessons, own, lambda model: _scores(model, validation, job))
     for number in range(len(stages.steps)):
         job.checkpoint(number + 1).unlink()
     if earlier and (before := _scores(earlier, validation, job).get("ac_pct")) is not None:
-        now = tried[best].get("ac_pct", 0)
+        now = scores.get("ac_pct", 0)
         job.say(f"AC on the validation pictures: {before:.1f}% with {earlier.name}, {now:.1f}% now.")
         if now <= before:
             job.say("That is no better: keep the model that you have, or check the labels and train for longer.")

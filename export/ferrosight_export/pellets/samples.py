@@ -74,6 +74,12 @@ def new_scene(rng: Rng, hard: bool) -> tuple[Kind, Scene]:
     return kind, replace(scene, radiance=scene.radiance.astype(np.float16))
 
 
+def photographed(rng: Rng, kind: Kind, scene: Scene) -> tuple[Array, float]:
+    """Through a random camera, with its mm per pixel."""
+    grey = photograph(scene.radiance.astype(np.float32), random_optics(rng, kind, scene.mm_per_px), rng)
+    return grey, scene.mm_per_px * (scene.radiance.shape[1] / grey.shape[1])
+
+
 class Crop:
     """A random square of a picture at twice the working scale, mirrored and transposed at random."""
 

@@ -15,14 +15,19 @@ from ferrosight.pellets.matching import match
 from ferrosight.pellets.outlines import Outlines
 from ferrosight.pellets.star import network_input, working_picture
 from ferrosight.simulation.chance import Rng, sometimes
-from ferrosight.simulation.optics import photograph
 from ferrosight.simulation.pellets.beds import Scene
-from ferrosight.simulation.pellets.variety import Kind, random_optics
+from ferrosight.simulation.pellets.variety import Kind
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ferrosight_export.pellets.loss import known_or
-from ferrosight_export.pellets.samples import LUMINANCE_WINDOW_PX, NOT_PELLETS, WORKING_MM_PER_PX, new_scene
+from ferrosight_export.pellets.samples import (
+    LUMINANCE_WINDOW_PX,
+    NOT_PELLETS,
+    WORKING_MM_PER_PX,
+    new_scene,
+    photographed,
+)
 from ferrosight_export.trainer import apply
 
 CANDIDATE_THRESHOLD, OVERLAP_THRESHOLD = 0.3, 0.55
@@ -143,12 +148,11 @@ def answers_for(
 
 
 def _examples(first_network: nn.Module, kind: Kind, scene: Scene, rng: Rng) -> Array:
-    grey = photograph(scene.radiance.astype(np.float32), random_optics(rng, kind, scene.mm_per_px), rng)
+    grey, mm_per_px = photographed(rng, kind, scene)
     if sometimes(rng, _LIFTED_SHARE):  # a raised black level lowers contrast, but moves no edge as steam does
         gain = rng.uniform(0.3, 0.9)
         grey = np.rint(gain * grey + rng.uniform(0, 255 * (1 - gain))).astype(np.uint8)
     to_scene = np.array(scene.radiance.shape[::-1]) / grey.shape[::-1]
-    mm_per_px = scene.mm_per_px * to_scene[0]
     outlines = candidates(first_network, grey, mm_per_px)
 
     truth, found = scene.truth, outlines.moved(to_scene)

@@ -13,9 +13,10 @@ from ferrosight.inference.card import PhasesCard
 from ferrosight.inference.masks import LEAST_SIDE_PX, SIDE_MULTIPLE_PX, as_rgb
 from ferrosight.inference.model import Model
 from ferrosight.micrographs.mapping import phase_map
-from torch import nn
 from torch.nn import functional
 
+from ferrosight_export.masks.layers import enlarged
+from ferrosight_export.masks.networks import AsExported
 from ferrosight_export.masks.recipe import network_of
 from ferrosight_export.masks.samples import IGNORED, Pair
 from ferrosight_export.masks.scoring import confusion_of, mask_scores
@@ -64,7 +65,7 @@ def boundary_of(true: Array) -> Array:
     return np.asarray(cv2.dilate(np.where(true == IGNORED, 0, true), disc) > cv2.erode(true, disc))
 
 
-def gradient_signs(network: nn.Module, picture: Array, true: Array, shrink: int) -> Array:
+def gradient_signs(network: AsExported, picture: Array, true: Array, shrink: int) -> Array:
     """Which way each value of the picture raises the cross-entropy."""
     signs, tile_px = np.zeros(picture.shape, np.float32), _GRADIENT_TILE_PX * shrink
     for top, left in product(*(range(0, side, tile_px) for side in true.shape)):
@@ -73,7 +74,7 @@ def gradient_signs(network: nn.Module, picture: Array, true: Array, shrink: int)
         below, right = (max(LEAST_SIDE_PX * shrink - n, -n % (SIDE_MULTIPLE_PX * shrink)) for n in (rows, columns))
         padded = cv2.copyMakeBorder(as_rgb(picture[tile]), 0, below, 0, right, cv2.BORDER_REFLECT_101)
         levels = torch.from_numpy(padded[None]).float().requires_grad_()
-        logits = network(levels)[0][:, :, :rows, :columns]
+        logits = enlarged(network(levels)[0], network.stride_px)[:, :, :rows, :columns]
         classes = torch.from_numpy(true[tile][None].astype(np.int64))
         loss = functional.cross_entropy(logits, classes, ignore_index=IGNORED, reduction="sum")
         slope = torch.autograd.grad(loss, levels)[0][0, :rows, :columns].numpy()

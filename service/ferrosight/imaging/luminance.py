@@ -29,7 +29,8 @@ def rescale(grey: Array, size_px: tuple[int, int]) -> Array:
 
 def gain_for(grey: Array) -> float:
     """Lifts a dim picture out of the toe of the L* curve, where its edges would move."""
-    return float(np.clip(_DIM_LEVEL / max(1, np.percentile(grey[::8, ::8], 70)), 1, _MOST_GAIN))
+    darker = np.bincount(grey[::8, ::8].ravel()).cumsum()
+    return min(max(_DIM_LEVEL / max(1, int(darker.searchsorted(0.7 * darker[-1]))), 1), _MOST_GAIN)
 
 
 def lightness(grey: Array, gain: float = 1.0) -> Array:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ferrosight.arrays import Array, compiled
+from ferrosight.arrays import Array
 from ferrosight.inference.card import MaskCard
+from ferrosight.inference.likeliest import likeliest_enlarged
 from ferrosight.inference.model import Model
-from ferrosight.inference.tiling import Tiling, run_tiled
+from ferrosight.inference.tiling import Tiling, finished_bands
 
 BACKGROUND = "background"
 SIDE_MULTIPLE_PX, LEAST_SIDE_PX = 32, 224
@@ -41,7 +42,10 @@ def predict_mask(model: Model[MaskCard], working: Array, multi_scale: bool = Fal
 
 
 def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_scale: bool = False) -> Array:
-    """`run` gives a tile's logits. Multi-scale averages three sizes and their mirror images, in six times the time."""
+    """`run` gives a tile's logits, a whole number of times smaller.
+
+    Multi-scale averages three sizes and their mirror images, in six times the time.
+    """
     multiple_px, least_px = SIDE_MULTIPLE_PX * shrink, LEAST_SIDE_PX * shrink
 
     def at_all_scales(tile: Array) -> Array:
@@ -50,29 +54,18 @@ def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_sc
             size_px = [max(least_px, round(side * scale / multiple_px) * multiple_px) for side in tile.shape[1::-1]]
             resized = cv2.resize(tile, size_px)
             both = _softmax(run(resized)) + _softmax(run(resized[:, ::-1]))[:, :, ::-1]
-            total = total + np.stack([cv2.resize(chances, tile.shape[1::-1]) for chances in both])
+            cells = [side * both.shape[1] // len(resized) for side in tile.shape[1::-1]]
+            total = total + np.stack([cv2.resize(chances, cells) for chances in both])
         return total
 
     rows, columns = working.shape[:2]
     below, right = (max(least_px - side, -side % multiple_px) for side in (rows, columns))
     padded = cv2.copyMakeBorder(working, 0, below, 0, right, cv2.BORDER_REFLECT_101) if below or right else working
     tiling = Tiling(22 * multiple_px, multiple_px // 2, multiple_px, multiple_px)
-    return run_tiled(at_all_scales if multi_scale else run, padded, tiling, reduce=_likeliest)[:rows, :columns]
+    bands = finished_bands(at_all_scales if multi_scale else run, padded, tiling)
+    return likeliest_enlarged(bands, padded.shape[:2])[:rows, :columns]
 
 
 def _softmax(logits: Array) -> Array:
     chances = np.exp(logits - logits.max(axis=0))
     return np.asarray(chances / chances.sum(axis=0))
-
-
-@compiled
-def _likeliest(scores: Array) -> Array:
-    """argmax over the first axis, for which NumPy would copy the whole."""
-    best = np.zeros(scores.shape[1:], np.uint8)
-    for row in range(scores.shape[1]):
-        highest = scores[0, row].copy()
-        for channel in range(1, len(scores)):
-            for column in range(scores.shape[2]):
-                if scores[channel, row, column] > highest[column]:
-                    highest[column], best[row, column] = scores[channel, row, column], channel
-    return best

@@ -1,8 +1,10 @@
 """Run a network over a large picture in bounded memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,38 +30,41 @@ class Tiling:
 
 
 def run_tiled(
-    run: Callable[[Array], Array],
-    image: Array,
-    tiling: Tiling,
-    stride_px: int = 1,
-    reduce: Callable[[Array], Array] = np.asarray,
+    run: Callable[[Array], Array], image: Array, tiling: Tiling, reduce: Callable[[Array], Array] = np.asarray
 ) -> Array:
-    """`run` maps a tile to channels × rows × columns, `stride_px` times smaller. Answers are averaged with pyramid
-    weights, which leaves no seam, and equals one run over the whole where the margin covers the receptive field.
+    """The whole answer. `reduce` shrinks the channels of each band before the next is made."""
+    bands = [reduce(band) for band in finished_bands(run, image, tiling)]
+    return bands[0] if len(bands) == 1 else np.concatenate(bands, axis=-2)
 
-    `reduce` shrinks the channels of finished rows, so that only one row of tiles is held at full size.
+
+def finished_bands(run: Callable[[Array], Array], image: Array, tiling: Tiling) -> Iterator[Array]:
+    """The answer from the top down, a row of tiles at a time.
+
+    `run` maps a tile to channels × rows × columns, a whole number of times smaller. Answers are averaged with pyramid
+    weights, which leaves no seam, and equals one run over the whole where the margin covers the receptive field.
     """
     (tops, height_px), (lefts, width_px) = (tiling.along(side) for side in image.shape[:2])
     if len(tops) == len(lefts) == 1:
-        return reduce(run(image))
+        yield run(image)
+        return
     row_weights, column_weights = (
-        _pyramids(starts, length_px, tiling.margin_px, stride_px)
+        cache(partial(_pyramids, starts, length_px, tiling.margin_px))
         for starts, length_px in ((tops, height_px), (lefts, width_px))
     )
-    finished = []
-    band: Array = np.empty(0)
-    for top, next_top, row_weight in zip(tops, [*tops[1:], image.shape[0]], row_weights, strict=True):
-        for left, column_weight in zip(lefts, column_weights, strict=True):
+    unfinished = None
+    for row, (top, next_top) in enumerate(pairwise([*tops, image.shape[0]])):
+        for column, left in enumerate(lefts):
             answer = run(image[top : top + height_px, left : left + width_px])
-            if not band.size:
-                band = np.zeros((*answer.shape[:2], image.shape[1] // stride_px), np.float32)
-            answer *= np.outer(row_weight, column_weight)
+            stride_px = height_px // answer.shape[1]
+            if not column:  # in the answer's own memory order
+                band = np.zeros_like(answer, np.float32, shape=(*answer.shape[:2], image.shape[1] // stride_px))
+            answer *= np.outer(row_weights(stride_px)[row], column_weights(stride_px)[column])
             band[:, :, left // stride_px : (left + width_px) // stride_px] += answer
-        done = (next_top - top) // stride_px
-        finished.append(reduce(band[:, :done]).copy())
-        for channel in band:
-            channel[:-done], channel[-done:] = channel[done:], 0
-    return np.concatenate(finished, axis=-2)
+        if unfinished is not None:
+            band[:, : unfinished.shape[1]] += unfinished
+        finished, unfinished = np.split(band, [(next_top - top) // stride_px], axis=1)
+        unfinished = unfinished.copy("K")
+        yield finished
 
 
 def _pyramids(starts_px: list[int], length_px: int, margin_px: int, stride_px: int) -> list[Array]:

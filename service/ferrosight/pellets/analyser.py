@@ -12,6 +12,7 @@ from ferrosight.imaging import region
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.luminance import to_grey
 from ferrosight.inference.card import PelletCard
+from ferrosight.inference.device import AUTO
 from ferrosight.inference.model import Model
 from ferrosight.pellet_classes import BIG_FROM_MM, PelletClass
 from ferrosight.pellets import watershed
@@ -29,10 +30,12 @@ _REGION_MARGIN_MM = 25.0  # a pellet on the region's edge is seen whole
 _LEAST_INSIDE_RADII = 0.5  # a pellet whose centre is nearer the frame's border is mostly a guess
 
 
-def model_for(method: Method, path: Path | None = None, threads: int | None = None) -> PelletModel | None:
+def model_for(
+    method: Method, path: Path | None = None, threads: int | None = None, device: str = AUTO
+) -> PelletModel | None:
     """By default the bundled one."""
     if method is not Method.WATERSHED:
-        return Model(path or ferrosight_models.PELLETS, PelletCard, threads=threads)
+        return Model(path or ferrosight_models.PELLETS, PelletCard, device=device, threads=threads)
     if path:
         raise InputError("the watershed method takes no model")
     return None

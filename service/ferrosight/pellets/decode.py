@@ -28,16 +28,18 @@ _MOST_PEAKS_PER_CELL = 0.25
 _SAME_PELLET_RADII = 0.35  # cells whose centres agree this well describe one pellet
 _LEAST_VISIBLE = 0.32  # a pellet that shows less cannot be sized
 _LONGEST_RAY_PX = 100.0
+_LOGIT, _MAY_PEAK, _X, _Y, _SQUARED_REACH = range(5)  # planes of the lead
 
 
 def decode(maps: Array, score_threshold: float, overlap_threshold: float) -> Outlines:
     """`maps` is channels × rows × columns. Outlines come in the network's pixels, best first."""
-    peaks = _find_peaks(maps, math.log(score_threshold / (1 - score_threshold)))
-    peaks = peaks[maps[VISIBLE].ravel()[peaks] >= _LEAST_VISIBLE]
-    logits = maps[SCORE].ravel()[peaks]
-    best = np.argsort(-logits)[: math.ceil(maps[SCORE].size * _MOST_PEAKS_PER_CELL)]
+    cells = np.ascontiguousarray(maps.transpose(1, 2, 0))  # as the model gives them
+    lead = _lead_of(cells, math.log(score_threshold / (1 - score_threshold)))
+    peaks = _find_peaks(lead)
+    peaks = peaks[cells.reshape(-1, len(maps))[peaks, VISIBLE] >= _LEAST_VISIBLE]
+    best = np.argsort(-lead[_LOGIT].ravel()[peaks])[: math.ceil(maps[SCORE].size * _MOST_PEAKS_PER_CELL)]
     in_memory_order = np.sort(best)
-    voted = _vote(maps, peaks[in_memory_order])[np.searchsorted(in_memory_order, best)]
+    voted = _vote(cells, lead, peaks[in_memory_order])[np.searchsorted(in_memory_order, best)]
     chances = np.exp(voted[:, CLASS:RAY] - voted[:, CLASS:RAY].max(axis=1, keepdims=True))
     # Nice and big differ by size alone, which is known better once the calibration is applied.
     chances[:, PelletClass.NICE] += chances[:, PelletClass.BIG]
@@ -55,56 +57,65 @@ def decode(maps: Array, score_threshold: float, overlap_threshold: float) -> Out
 
 
 @compiled
-def _centre_px(maps: Array, row: int, column: int) -> tuple[float, float]:
-    return (
-        column * STRIDE_PX + CELL_CENTRE_PX + maps[OFFSET, row, column] * TYPICAL_RADIUS_PX,
-        row * STRIDE_PX + CELL_CENTRE_PX + maps[OFFSET + 1, row, column] * TYPICAL_RADIUS_PX,
-    )
+def _lead_of(cells: Array, least_logit: float) -> Array:
+    """What is compared between neighbours, worked out once. Cells that can neither be a peak nor vote are left out."""
+    rows, columns, _ = cells.shape
+    lead = np.zeros((5, rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            cell = cells[row, column]
+            lead[_LOGIT, row, column] = cell[SCORE]
+            if cell[SCORE] < min(0, least_logit):
+                continue
+            lead[_MAY_PEAK, row, column] = cell[SCORE] >= least_logit
+            lead[_X, row, column] = column * STRIDE_PX + CELL_CENTRE_PX + cell[OFFSET] * TYPICAL_RADIUS_PX
+            lead[_Y, row, column] = row * STRIDE_PX + CELL_CENTRE_PX + cell[OFFSET + 1] * TYPICAL_RADIUS_PX
+            squared_radii = math.exp(cell[RAY] + cell[RAY + RAYS // 4])
+            lead[_SQUARED_REACH, row, column] = (_SAME_PELLET_RADII * TYPICAL_RADIUS_PX) ** 2 * squared_radii
+    return lead
 
 
 @compiled
-def _agree(maps: Array, row: int, column: int, other_row: int, other_column: int) -> bool:
-    x, y = _centre_px(maps, row, column)
-    other_x, other_y = _centre_px(maps, other_row, other_column)
-    radius_px = TYPICAL_RADIUS_PX * math.exp((maps[RAY, row, column] + maps[RAY + RAYS // 4, row, column]) / 2)
-    return bool((x - other_x) ** 2 + (y - other_y) ** 2 < (_SAME_PELLET_RADII * radius_px) ** 2)
+def _agree(lead: Array, row: int, column: int, other_row: int, other_column: int) -> bool:
+    dx = lead[_X, row, column] - lead[_X, other_row, other_column]
+    dy = lead[_Y, row, column] - lead[_Y, other_row, other_column]
+    return bool(dx * dx + dy * dy < lead[_SQUARED_REACH, row, column])
 
 
 @compiled
-def _find_peaks(maps: Array, least_logit: float) -> Array:
+def _find_peaks(lead: Array) -> Array:
     """Flat indices of cells that no neighbour beats on the same pellet. A fine beside a large pellet stays."""
-    _, rows, columns = maps.shape
-    is_peak = maps[SCORE] >= least_logit
+    _, rows, columns = lead.shape
+    is_peak = lead[_MAY_PEAK] > 0
     for row in range(rows):
         for column in range(columns):
             if not is_peak[row, column]:
                 continue
+            is_beaten = False
             for j in range(max(0, row - 1), min(rows, row + 2)):
                 for i in range(max(0, column - 1), min(columns, column + 2)):
-                    if is_peak[row, column] and maps[SCORE, j, i] > maps[SCORE, row, column]:
-                        is_peak[row, column] = not _agree(maps, row, column, j, i)
+                    is_beaten |= (lead[_LOGIT, j, i] > lead[_LOGIT, row, column]) & _agree(lead, row, column, j, i)
+            is_peak[row, column] = not is_beaten
     return np.flatnonzero(is_peak)
 
 
 @compiled
-def _vote(maps: Array, peaks: Array) -> Array:
+def _vote(cells: Array, lead: Array, peaks: Array) -> Array:
     """Each peak's channels, averaged with the neighbours that agree. The offset becomes the centre in pixels."""
-    _, rows, columns = maps.shape
+    rows, columns, _ = cells.shape
     voted = np.zeros((len(peaks), FOREGROUND), np.float32)
     for peak in range(len(peaks)):
         row, column = divmod(peaks[peak], columns)
+        sums, logit = voted[peak], lead[_LOGIT, row, column]
         total = x = y = 0.0
         for j in range(max(0, row - 1), min(rows, row + 2)):
             for i in range(max(0, column - 1), min(columns, column + 2)):
-                if maps[SCORE, j, i] < min(0, maps[SCORE, row, column]) or not _agree(maps, row, column, j, i):
+                if lead[_LOGIT, j, i] < min(0, logit) or not _agree(lead, row, column, j, i):
                     continue
-                weight = (1 + math.exp(-maps[SCORE, j, i])) ** -3
-                centre = _centre_px(maps, j, i)
-                total, x, y = total + weight, x + weight * centre[0], y + weight * centre[1]
-                for channel in range(VISIBLE, FOREGROUND):
-                    voted[peak, channel] += weight * maps[channel, j, i]
-        voted[peak, OFFSET], voted[peak, OFFSET + 1] = x, y
-        for channel in range(FOREGROUND):
-            voted[peak, channel] /= total
-        voted[peak, SCORE] = maps[SCORE, row, column]
+                weight, cell = np.float32((1 + math.exp(-lead[_LOGIT, j, i])) ** -3), cells[j, i]
+                total, x, y = total + weight, x + weight * lead[_X, j, i], y + weight * lead[_Y, j, i]
+                for channel in range(FOREGROUND):
+                    sums[channel] += weight * cell[channel]
+        sums *= np.float32(1 / total)
+        sums[SCORE], sums[OFFSET], sums[OFFSET + 1] = logit, x / total, y / total
     return voted

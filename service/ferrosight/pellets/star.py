@@ -22,7 +22,7 @@ LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 # A gap between pellets can look like a buried one: the more hidden, the higher the score that it takes.
 _HIDDEN_SCORE_THRESHOLD = 0.85
 _LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
-_TILING = Tiling(tile_px=1792, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
+_TILING = Tiling(tile_px=3072, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
 _GPU_ROWS = 4096  # a GPU wants one shape, however many pellets there are
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
@@ -49,8 +49,12 @@ def working_picture(grey: Array, mm_per_px: float, working_mm_per_px: float) -> 
 
 
 def network_input(working: Array, luminance_window_px: float, gain: float = 1.0) -> Array:
-    padding = [(0, -side % maps.SIDE_MULTIPLE_PX) for side in working.shape]
-    return np.pad(normalise(working, luminance_window_px, gain), padding)
+    below, right = (-side % maps.SIDE_MULTIPLE_PX for side in working.shape)
+    return cv2.copyMakeBorder(normalise(working, luminance_window_px, gain), 0, below, 0, right, cv2.BORDER_CONSTANT)
+
+
+def levels_of(luminance: Array) -> Array:
+    return cv2.addWeighted(luminance, maps.LEVELS_PER_SPREAD, luminance, 0, maps.MEAN_LEVEL, dtype=cv2.CV_8U)
 
 
 def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
@@ -58,12 +62,10 @@ def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_
     card = model.card
 
     def first_look(tile: Array) -> Array:
-        predicted: Array = model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0]
-        return predicted
+        return model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0].transpose(2, 0, 1)
 
-    luminance = network_input(working, card.luminance_window_px, gain_for(working))
-    levels = cv2.addWeighted(luminance, maps.LEVELS_PER_SPREAD, luminance, 0, maps.MEAN_LEVEL, dtype=cv2.CV_8U)
-    predicted = run_tiled(first_look, levels, _TILING, maps.STRIDE_PX)
+    levels = levels_of(network_input(working, card.luminance_window_px, gain_for(working)))
+    predicted = run_tiled(first_look, levels, _TILING)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)
     needed = np.interp(
@@ -74,7 +76,7 @@ def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_
     outlines = outlines[sure[np.argsort(-outlines.score[sure])]]
     outlines = outlines[without_repeats(outlines, card.overlap_threshold)]
     rows, columns = (-(-side // maps.STRIDE_PX) for side in working.shape)
-    return Finding(outlines, *predicted[[maps.FOREGROUND, maps.FOREIGN], :rows, :columns])
+    return Finding(outlines, *predicted[maps.FOREGROUND :, :rows, :columns].copy())
 
 
 def _look_again(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: float) -> Outlines:

@@ -13,6 +13,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import ferrosight
 import ferrosight_models
 import pytest
 from ferrosight.archive.files import Failure, list_files, unused_name
@@ -234,3 +235,15 @@ def test_a_cluster_gives_the_same_though_its_workers_and_then_its_scheduler_are_
     assert process.returncode == 2 and "is lost" in said and "Traceback" not in said
     done = run(*COMMAND, "--model", "pellets.onnx")
     assert (done.stdout, written(here)) == unbroken and "Going on" in done.stderr
+
+
+@pytest.mark.long
+def test_a_worker_of_another_version_is_refused(here, cleanup):
+    shutil.copytree(Path(ferrosight.__file__).parent, "other/ferrosight", ignore=shutil.ignore_patterns("__pycache__"))
+    with Path("other/ferrosight/errors.py").open("a") as source:
+        source.write("# changed\n")
+    cluster = cleanup.enter_context(DaskCluster(here / "elsewhere", workers=0))
+    cluster.add_worker(env=os.environ | {"PYTHONPATH": str(here / "other")})
+    for _ in range(2):  # it may join during the first run, and is there before the second
+        done = run(*COMMAND, "--scheduler", cluster.address)
+        assert (done.returncode, done.stdout) == (2, "") and "another version" in done.stderr

@@ -45,12 +45,18 @@ class Cluster:
         if job.method is not Method.WATERSHED:
             job = replace(job, model=job.model or ferrosight_models.PELLETS)
         parcel = _Parcel(job, job.model.read_bytes() if job.model else b"", program_digest())
-        for name in ("distributed", "tornado"):  # they would add pages of traceback to each error that is named here
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        logging.disable()  # Dask would add pages of traceback to each error that is named here
         try:
             self._client = Client(address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(f"--scheduler: no Dask scheduler answers at {address} ({error})") from error
+        # A worker without Ferrosight would die of its first task, and say nothing.
+        answers = self._client.run(program_digest, on_error="return")
+        for worker, answer in answers.items():
+            if answer != parcel.program and not isinstance(answer, OSError):  # which is one that has just died
+                self.close()
+                cause = answer if isinstance(answer, Exception) else "it has another version"
+                raise InputError(f"the worker {worker} cannot take part ({cause}): {_SAME_INSTALL}")
         self._executor = self._client.get_executor(pure=False)
         # As a task's result it travels once, and the scheduler makes it again if the workers that hold it die.
         self._parcel = self._client.submit(_as_it_is, parcel, pure=False)

@@ -41,8 +41,8 @@ class Meter:
     """A job with its model loaded. Threads may share one."""
 
     def __init__(self, job: Job, threads: int | None = None) -> None:
-        self.job = job
-        self.analyser = Analyser(job.calibration, model_for(job.method, job.model, threads), job.method, job.region_px)
+        model = model_for(job.method, job.model, threads, job.device)
+        self.job, self.analyser = job, Analyser(job.calibration, model, job.method, job.region_px)
 
     def measure(self, load: Load) -> Done:
         job, picture = self.job, load()

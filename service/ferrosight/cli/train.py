@@ -12,10 +12,10 @@ from ferrosight.cli.console import positive, progress_bar
 from ferrosight.cli.training_options import Labels, Rest, Scale, check_out, need_train_extra, say
 from ferrosight.errors import InputError
 
-_DEFAULT_MINUTES = 10
+_DEFAULT_MINUTES, _DEFAULT_VALIDATION = 10, 0.2
 _LOG_EVERY_S = 30
 _NETWORKS = (
-    "Pellets: fast, efficientnet. Scrap: wave-small, wave-paper. Grades: dinov2, dinov2-base, resnet18. "
+    "Pellets: fast, efficientnet. Scrap: wave-small, wave-paper. Grades: dinov2-base, dinov2-small, resnet18. "
     "Phases: light, vgg16, unet, forest, cnn."
 )
 
@@ -33,6 +33,9 @@ _TAKEN_BY = {
     "rest": "pellets scrap phases",
     "mm-per-px": "pellets scrap phases",
     "start": "pellets scrap phases",
+    "steps": "pellets scrap phases",
+    "validation": "pellets scrap phases",
+    "afresh": "pellets scrap phases",
     "without": "scrap phases",
     "shrink": "scrap phases",
     "regions": "phases",
@@ -50,7 +53,9 @@ def train(
     minutes: Annotated[float | None, typer.Option(callback=positive, help="Time to train for; 10 by default.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="Steps to train for, which repeats exactly.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the weights, the split and the pictures.")] = 0,
-    validation: Annotated[float, typer.Option(min=0, max=0.5, help="Share of the pictures to score on.")] = 0.2,
+    validation: Annotated[
+        float | None, typer.Option(min=0, max=0.5, help="Share of the pictures to score on; 0.2 by default.")
+    ] = None,
     start: Annotated[Path | None, typer.Option(help="A model to go on from, in place of the bundled one.")] = None,
     afresh: Annotated[bool, typer.Option("--afresh", help="Go on from no model.")] = False,
     network: Annotated[str | None, typer.Option(help=_NETWORKS)] = None,
@@ -61,13 +66,12 @@ def train(
 ) -> None:
     """Train a model, and write it as one file. Run the same command again to resume after an interruption.
 
-    Grades take one pass over the pictures and five folds, whatever the budget and the validation share.
+    Grades take one pass over the pictures and five folds; for them --minutes is only a limit.
     """
     need_train_extra()
     check_out(out, ".onnx")
-    for option, value in zip(
-        _TAKEN_BY, (labels, rest, mm_per_px, start, without, shrink, regions, mlflow), strict=True
-    ):
+    given = (labels, rest, mm_per_px, start, steps, validation, afresh or None, without, shrink, regions, mlflow)
+    for option, value in zip(_TAKEN_BY, given, strict=True):
         if value is not None and subject not in _TAKEN_BY[option].split():
             raise InputError(f"--{option} does not apply to {subject}")
     if shrink not in (None, 1, 2, 4) or (start and afresh) or (labels and not pictures):
@@ -99,7 +103,7 @@ def train(
 
         job = Job(
             out=out,
-            budget=Budget(minutes or (None if steps else _DEFAULT_MINUTES), steps),
+            budget=Budget(minutes or (None if steps or subject is Subject.GRADES else _DEFAULT_MINUTES), steps),
             seed=seed,
             pictures=pictures,
             labels=labels,
@@ -110,7 +114,7 @@ def train(
             start=start,
             afresh=afresh,
             shrink=shrink or 1,
-            validation_share=validation,
+            validation_share=_DEFAULT_VALIDATION if validation is None else validation,
             regions=(regions or "slic").lower(),
             mlflow=mlflow,
             report=report,

@@ -114,11 +114,14 @@ def _start(
 
 def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]") -> bool:
     """Whether any file failed."""
+    from numba.core.event import install_listener
+
     from ferrosight.archive.files import Failure
+    from ferrosight.cli.compiling import CompilingNote
 
     failed = False
     try:
-        with progress_bar() as bar:
+        with progress_bar() as bar, install_listener("numba:compile", CompilingNote(bar)):
             task = bar.add_task("Measuring", total=len(files))
             for outcome in run.measure(files):
                 if not gc.isenabled():

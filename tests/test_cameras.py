@@ -260,6 +260,20 @@ def test_a_folder_waits_for_half_written_files_and_counts_broken_ones(tmp_path, 
     assert take(camera, 1, within_s=1) == ([], 0)
 
 
+def test_a_file_that_is_finished_between_the_scan_and_its_reading_counts_once(tmp_path, monkeypatch):
+    content, read_picture = png(picture()), folder.read_picture
+    (tmp_path / "slow.png").write_bytes(content[:9000])
+
+    def finish_and_read(path):
+        if path.stat().st_size < len(content):
+            path.write_bytes(content)
+        return read_picture(path)
+
+    monkeypatch.setattr(folder, "read_picture", finish_and_read)
+    camera = folder.FolderCamera(tmp_path, set(), lambda _: None)
+    assert (len(take(camera, 1)[0]), take(camera, 1, within_s=1)) == (1, ([], 0))
+
+
 def test_an_old_file_is_not_passed_off_as_new(tmp_path, monkeypatch):
     (tmp_path / "a.png").write_bytes(png(picture()))
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 900)

@@ -1,15 +1,19 @@
 """A station's judgement over time, on a clock that the test holds."""
 
+import numpy as np
 import pytest
 from ferrosight.cameras.camera import Frame
 from ferrosight.pellets.alarms import AlarmLimits
 from ferrosight.pellets.analyser import Measurement
 from ferrosight.pellets.distribution import Sieving, distribution_of
+from ferrosight.pellets.neighbours import nearest_of
 from ferrosight.quality import Reason
 from ferrosight.stations.inbox import MOST_QUEUED, Busy, Inbox
 from ferrosight.stations.knock import KnockWatch
 from ferrosight.stations.process import Process, Timing
 from ferrosight.stations.workers import Workers
+from hypothesis import given
+from hypothesis import strategies as st
 from support.peers import until
 from support.scenes import MM_PER_PX, bed_picture, belt_frame, d50_mm, machinery_view, measure
 
@@ -91,3 +95,13 @@ def test_a_knock_shows_on_fixed_scenery_and_outlasts_a_restart(tmp_path, has_sce
     assert looks(second, [21]) == [False]
     second.forget()
     assert not any(looks(second, range(22, 27), knock_px=9))
+
+
+@given(st.integers(0, 999), st.integers(5, 60), st.integers(0, 20), st.sampled_from([2, 9]), st.sampled_from([1, 5]))
+def test_neighbours_are_those_of_a_full_search(seed, points, queries, axes, count):
+    rng = np.random.default_rng(seed)
+    points, queries = (rng.integers(0, 12, (each, axes)).astype(float) for each in (points, queries))  # with ties
+    apart = np.linalg.norm(queries[:, None] - points, axis=2)
+    found, nearest = nearest_of(points, queries, count)
+    assert found == pytest.approx(np.sort(apart)[:, :count])
+    assert found == pytest.approx(np.take_along_axis(apart, nearest, axis=1))

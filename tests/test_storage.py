@@ -46,7 +46,7 @@ def test_each_frame_counts_once_at_every_interval_as_history_ages(ticks, cutoffs
         for entry in history.entries(connection, "disc", -math.inf, math.inf):
             assert entry.span_s > 0 or entry.time_s > max(cutoffs_s) - 60
             assert entry.span_s != 60 or entry.time_s > max(cutoffs_s) - 5000 - 3600
-        for interval_s in (10, 60, 900, 7200):
+        for interval_s in (10, 60, 900, 7200, 86400):
             found = history.intervals(connection, "disc", -math.inf, math.inf, interval_s)
             assert sum((entry.tally for entry in found), Tally()).number == pytest.approx(before["good"].number)
         parts = [
@@ -67,6 +67,8 @@ def test_the_service_thins_out_and_deletes_by_itself(tmp_path, plant):
         return [entry["span_s"] for entry in client.get("/v1/stations/disc/history").json() if entry["distribution"]]
 
     until(lambda: spans_s() == [3600, 60, 0], 10, spans_s)
+    days = client.get("/v1/stations/disc/history", params={"interval_s": day_s}).json()
+    assert sum(day["distribution"]["count"] for day in days) == 3
 
 
 def test_migrations_run_once_and_a_failed_one_changes_nothing(tmp_path, monkeypatch):

@@ -15,11 +15,11 @@ from ferrosight.inference.device import CPU, usable_cores
 from ferrosight.inference.model import Model
 from ferrosight.outputs import systemd
 from ferrosight.outputs.plc import PlcView
-from ferrosight.outputs.redis_output import RedisOutput
 from ferrosight.outputs.server_thread import ServerThread
 from ferrosight.stations.base import StationStatus
 from ferrosight.stations.bay import Bay
 from ferrosight.stations.lab_desk import LabDesk
+from ferrosight.stations.models import Models
 from ferrosight.stations.site import Site
 from ferrosight.stations.station import Station
 from ferrosight.stations.workers import Workers
@@ -52,9 +52,13 @@ class Plant:
         self._writer = Writer(
             self.database, Retention(keep.ticks_h * _HOUR_S, keep.minutes_d * _DAY_S, keep.hours_d * _DAY_S)
         )
-        # A model run uses every core by itself; further workers fill the gaps between runs.
-        self._workers = Workers(max(2, usable_cores() // 2))
-        self._site = site = Site(self.database, self._writer, self._workers, keep.evidence_mb * 1e6)
+        # Frames side by side waste less than threads within a frame, so the cameras share the cores out.
+        cameras = sum(each.runs_free for each in config.stations.values() if not isinstance(each, BayConfig))
+        cores = usable_cores()
+        self.threads_per_frame = max(1, cores // max(1, cameras))
+        self._workers = Workers(max(2, cores // min(2, self.threads_per_frame)))
+        models = Models(self.database.folder, self.threads_per_frame)
+        self._site = site = Site(self.database, self._writer, self._workers, models, keep.evidence_mb * 1e6)
         self.yard = Yard(self.database)
         try:
             self.all_stations: dict[str, Station | Bay] = {
@@ -67,7 +71,11 @@ class Plant:
             raise
         self.stations = {name: each for name, each in self.all_stations.items() if isinstance(each, Station)}
         self.bays = {name: each for name, each in self.all_stations.items() if isinstance(each, Bay)}
-        self._redis = RedisOutput(config.redis, self.all_stations, self.database) if config.redis else None
+        self._redis = None
+        if config.redis:
+            from ferrosight.outputs.redis_output import RedisOutput  # its library takes 7 MB
+
+            self._redis = RedisOutput(config.redis, self.all_stations, self.database)
         self.plc = {name: PlcView(station) for name, station in self.all_stations.items()}
         self.servers = _plc_servers(config, self.plc)
         self.lab = LabDesk(self.database, self.stations, config.server.timezone)

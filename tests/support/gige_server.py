@@ -1,4 +1,4 @@
-"""gige_server.py STEP_PX LOST_SHARE: serve the simulated belt as a GigE Vision camera on 127.0.0.1.
+"""gige_server.py STEP_PX|PICTURES.npy LOST_SHARE: serve the simulated belt as a GigE Vision camera on 127.0.0.1.
 
 SIGUSR1 pulls its trigger.
 """
@@ -12,7 +12,7 @@ from ctypes import c_double, c_size_t, c_uint32, c_void_p
 
 import numpy as np
 
-from support.scenes import FRAME_PX, belt_frame
+from support.scenes import belt_frame
 
 MONO_16, RGB_8 = 0x01100007, 0x02180014
 TRIGGER_REGISTER, VIEWS = 0x30C, 40
@@ -23,7 +23,7 @@ def views(step_px):
 
 
 def main():
-    pictures = itertools.cycle(views(int(sys.argv[1])))
+    pictures = itertools.cycle(views(int(sys.argv[1])) if sys.argv[1].isdigit() else np.load(sys.argv[1]))
     aravis = ctypes.CDLL("libaravis-0.8.so.0")
     for name in ("arv_gv_fake_camera_new", "arv_gv_fake_camera_get_fake_camera", "arv_buffer_get_data"):
         getattr(aravis, name).restype = c_void_p
@@ -32,10 +32,11 @@ def main():
     def fill(buffer, _, exposure_us, gain, pixel_format):
         width, height = (getattr(aravis, f"arv_buffer_get_image_{s}")(c_void_p(buffer)) for s in ("width", "height"))
         picture = next(pictures)
-        picture = np.pad(picture, ((0, max(0, height - FRAME_PX[1])), (0, max(0, width - FRAME_PX[0]))), mode="wrap")
+        picture = np.pad(picture, [(0, max(0, more)) for more in np.subtract((height, width), picture.shape)], "wrap")
         picture = picture[:height, :width].copy()
         picture[0, :2] = exposure_us // 100 % 256, gain  # so that a test can see the settings arrive
-        picture = {MONO_16: picture.astype("<u2") * 257, RGB_8: picture.repeat(3)}.get(pixel_format, picture)
+        if pixel_format in (MONO_16, RGB_8):
+            picture = picture.repeat(2 if pixel_format == MONO_16 else 3)
         data = aravis.arv_buffer_get_data(c_void_p(buffer), ctypes.byref(c_size_t()))
         ctypes.memmove(data, picture.tobytes(), picture.nbytes)
 

@@ -99,9 +99,9 @@ class RedisServer(Peer):
 class RtspCamera(Peer):
     """mediamtx, fed a clip in a loop by ffmpeg."""
 
-    def __init__(self, folder, clip, login=None, digest=False, bitstream_filter=None):
+    def __init__(self, folder, clip, login=None, digest=False, bitstream_filter=None, speed=1):
         super().__init__()
-        self.clip, self.port, self.filter = clip, free_port(), bitstream_filter
+        self.clip, self.port, self.filter, self.speed = clip, free_port(), bitstream_filter, speed
         self.url = f"rtsp://127.0.0.1:{self.port}/main"
         reader = {"user": login[0], "pass": login[1]} if login else {"user": "any"}
         settings = {
@@ -124,15 +124,31 @@ class RtspCamera(Peer):
         with log.open("w") as output:
             self.spawn(program("mediamtx"), self.settings, stdout=output, cwd=log.parent)
         until(lambda: is_listening(self.port), 10, log.read_text)
-        source = ["-re", "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
+        source = ["-re", "-itsscale", 1 / self.speed, "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
         source += ["-bsf:v", self.filter] if self.filter else []
         target = self.url.replace("://", "://feed:feed@")
         self.spawn(program("ffmpeg"), *source, "-f", "rtsp", "-rtsp_transport", "tcp", target)
         until(lambda: "is publishing" in log.read_text(), 15, log.read_text)
 
 
+class MjpegCamera(Peer):
+    """Sends a folder's JPEG files in a loop over HTTP."""
+
+    def __init__(self, folder, fps):
+        super().__init__()
+        self.folder, self.fps, self.port = folder, fps, free_port()
+        self.url = f"http://127.0.0.1:{self.port}/video"
+
+    def start(self):
+        self.spawn(sys.executable, Path(__file__).with_name("mjpeg_server.py"), self.port, self.folder, self.fps)
+        until(lambda: is_listening(self.port), 20, "the MJPEG server listening")
+
+    def toggle_sticking(self):
+        self.processes[0].send_signal(signal.SIGUSR1)
+
+
 class GigeCamera(Peer):
-    """Aravis's own GigE Vision server, showing our belt."""
+    """Aravis's own GigE Vision server, showing our belt. In place of `step_px` it takes a file of grey pictures."""
 
     url = "gige://127.0.0.1"
 

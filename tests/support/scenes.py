@@ -57,19 +57,40 @@ def machinery_view(step, knock_px=0, exposure=0.45, has_scenery=True):
 
 
 def write_clip(path, codec, step_px, frames=CLIP_FRAMES):
+    return write_video(path, codec, [belt_frame(index * step_px, seed=index) for index in range(frames)])
+
+
+def passing_by(image, count):
+    """Frames of an endless belt that carries the picture round once, each with sensor noise of its own."""
+    rng, frames = np.random.default_rng(0), []
+    for index in range(count):
+        noise = rng.integers(-3, 4, image.shape[:2], np.int8)
+        moved = np.roll(image, index * image.shape[1] // count, axis=1)
+        frames.append(cv2.add(moved, cv2.merge([noise] * (image.size // noise.size)), dtype=cv2.CV_8U))
+    return frames
+
+
+def write_camera_clip(path, image, count, fps):
+    """As a camera codes it: a key frame at fixed times, and the bits that 8 Mbit/s give 1920×1200 pixels at 25 fps."""
+    rate = round(8e6 / 25 / (1920 * 1200) * image.shape[0] * image.shape[1] * fps)
+    options = {"maxrate": str(rate), "bufsize": str(2 * rate), "sc_threshold": "0", "x264-params": "merange=128"}
+    return write_video(path, "h264", passing_by(image, count), fps, **options)
+
+
+def write_video(path, codec, pictures, fps=CLIP_FPS, **further_options):
     encoder, pixels, options = {
         "h264": ("libx264", "yuv420p", {"crf": "20", "preset": "veryfast", "bf": "0", "g": "10"}),
         "h265": ("libx265", "yuv420p", {"crf": "20", "preset": "ultrafast", "x265-params": _X265}),
         "mjpeg": ("mjpeg", "yuvj420p", {"huffman": "default", "qmax": "4", "force_duplicated_matrix": "1"}),
     }[codec]
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(encoder, CLIP_FPS, options)
+        stream = container.add_stream(encoder, fps, options | further_options)
         codec = stream.codec_context
-        (codec.width, codec.height), codec.pix_fmt = FRAME_PX, pixels
+        (codec.height, codec.width), codec.pix_fmt = pictures[0].shape[:2], pixels
         codec.thread_count = 1  # with slices, MJPEG gets restart markers, which ffmpeg cannot send over RTP
-        for index in range(frames):
-            frame = av.VideoFrame.from_ndarray(belt_frame(index * step_px, seed=index), "gray").reformat(format=pixels)
-            container.mux(stream.encode(frame))
+        for image in pictures:
+            frame = av.VideoFrame.from_ndarray(image, "gray" if image.ndim == 2 else "rgb24")
+            container.mux(stream.encode(frame.reformat(format=pixels)))
         container.mux(stream.encode(None))
     return path
 

@@ -1,9 +1,11 @@
 """The service, as its own process or in this one."""
 
+import ctypes
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
@@ -29,6 +31,16 @@ def write_config(folder, toml, port=8000):
     path = folder / "plant.toml"
     path.write_text(f'[server]\nport = {port}\ntimezone = "Europe/Stockholm"\n{toml}', encoding="utf-8")
     return path
+
+
+def all_outputs(redis_server, stations):
+    """The TOML for Redis, Modbus and OPC UA, and the ports of the last two. The n-th station's block is at 100 n."""
+    ports = {"modbus": free_port(), "opcua": free_port()}
+    blocks = ", ".join(f"{name} = {100 * number}" for number, name in enumerate(stations))
+    return (
+        f'[redis]\nurl = "{redis_server.url}"\n[modbus]\nport = {ports["modbus"]}\nblocks = {{ {blocks} }}\n'
+        f'[opcua]\nport = {ports["opcua"]}\nsecurity = "none"\n'
+    ), ports
 
 
 def metrics(client, station):
@@ -115,6 +127,13 @@ class Service(Peer):
     @property
     def log(self):
         return "".join(self.lines)
+
+    @property
+    def processor_s(self):
+        """Of all its threads, those that have ended too."""
+        clock = ctypes.c_int()
+        assert ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)) == 0
+        return time.clock_gettime(clock.value)
 
     def reading(self, station="disc"):
         return self.http.get(f"/v1/stations/{station}").json()

@@ -22,7 +22,6 @@ from ferrosight.storage.database import Database
 
 MOST_ENTRIES, MOST_REPORT_DAYS = 5000, 31
 _CSV_PAGE = 200
-_DAY_S = 86400
 
 router = APIRouter(prefix="/v1/stations/{station_id}", tags=["history"], responses=problems(_404="No such station"))
 
@@ -44,7 +43,9 @@ class HistoryEntry(BaseModel):
 class Period(BaseModel):
     start: AwareDatetime | None = Field(None, description="From this time on, with its offset")
     end: AwareDatetime | None = Field(None, description="Before this time")
-    interval_s: int | None = Field(None, ge=1, le=_DAY_S, description="Pool good frames over intervals this long, s")
+    interval_s: int | None = Field(
+        None, ge=1, le=history.DAY_S, description="Pool good frames over intervals this long, s"
+    )
 
     @field_validator("interval_s")
     @classmethod

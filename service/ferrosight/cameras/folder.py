@@ -43,7 +43,11 @@ class FolderCamera:
                 arrived_at, path = files[key]
                 try:
                     picture = read_picture(path)
-                except InputError:
+                    if self._key(path, path.stat()) != key:  # finished since the scan: it comes again, under a new key
+                        continue
+                except FileNotFoundError:  # cleared away once it had been read
+                    pass
+                except (InputError, OSError):
                     if began_s - unreadable_since_s.setdefault(key, began_s) >= _PATIENCE_S:
                         self.measured.add(key)
                         yield Damaged()
@@ -74,6 +78,8 @@ class FolderCamera:
                         status = path.stat()
                     except OSError:  # renamed or removed since it was listed
                         continue
-                    key = f"{status.st_size} {status.st_mtime_ns} {str(path.relative_to(self.path))!a}"
-                    files[key] = (status.st_ctime, path)
+                    files[self._key(path, status)] = (status.st_ctime, path)
         return files
+
+    def _key(self, path: Path, status: os.stat_result) -> str:
+        return f"{status.st_size} {status.st_mtime_ns} {str(path.relative_to(self.path))!a}"

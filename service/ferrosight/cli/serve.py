@@ -1,8 +1,10 @@
 """`ferrosight serve` and `ferrosight demo`."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import sys
 import tempfile
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _REQUEST_GRACE_S = 1
 _KEEP_ALIVE_S = 75  # longer than a PLC's or a proxy's pause between requests
+_M_ARENA_MAX = -8  # of glibc's mallopt
 
 
 def serve(
@@ -51,6 +54,10 @@ def demo(
 
 
 def _run(config: "Config") -> None:
+    if platform.libc_ver()[0] == "glibc":  # or each thread keeps a heap as large as the most that it ever needed
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+    import cv2
     import uvicorn
 
     from ferrosight.api.app import create_app
@@ -70,6 +77,7 @@ def _run(config: "Config") -> None:
     except StorageError as error:
         raise InputError(f"{server.data_dir}: {error}") from error
     try:
+        cv2.setNumThreads(plant.threads_per_frame)
         check_free("HTTP", server.host, server.port)
         log.info("loading; the very first start also compiles, for up to a minute")
         plant.start()

@@ -44,7 +44,7 @@ class RedisOutput:
     def __init__(self, config: RedisConfig, stations: Mapping[str, Station | Bay], database: Database) -> None:
         self._client, self._length = connect(config), config.stream_length
         self._stations, self._database = stations, database
-        self._recent = {name: deque[AnyReading](maxlen=_IN_MEMORY) for name in stations}
+        self._recent = {name: deque[tuple[int, str]](maxlen=_IN_MEMORY) for name in stations}  # JSON is compact
         self._sent: dict[str, int] = {}  # the last sequence in each stream, while the connection holds
         self._wake, self._closing = Event(), Event()
         self._thread = Thread(target=self._run, name="redis", daemon=True)
@@ -61,7 +61,7 @@ class RedisOutput:
         self._thread.join(timeout_s)
 
     def _note(self, reading: AnyReading) -> None:
-        self._recent[reading.station].append(reading)
+        self._recent[reading.station].append((reading.sequence, reading.model_dump_json()))
         self._wake.set()
 
     def _run(self) -> None:
@@ -119,11 +119,11 @@ class RedisOutput:
     def _unsent(self, name: str) -> list[tuple[int, str]]:
         """From memory, or from history when the stream is further behind than memory reaches."""
         sent, recent = self._sent[name], self._recent[name].copy()
-        if recent and recent[0].sequence > sent + 1:
+        if recent and recent[0][0] > sent + 1:
             try:
                 with self._database.transaction() as connection:
                     if stored := history.readings_after(connection, name, sent, _BATCH):
                         return stored
             except StorageError:
                 pass  # history reports its own faults, and new readings matter more than old
-        return [(reading.sequence, reading.model_dump_json()) for reading in recent if reading.sequence > sent]
+        return [(sequence, reading_json) for sequence, reading_json in recent if sequence > sent]

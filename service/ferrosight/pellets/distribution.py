@@ -78,20 +78,26 @@ class Cumulative:
     """The share of a histogram under each size. `edges_mm` may be moved by a lab correction."""
 
     def __init__(self, histogram: Array, edges_mm: Array = EDGES_MM) -> None:
-        self._edges_mm, self._sums = edges_mm, np.r_[0, np.cumsum(histogram)]
+        self._edges_mm, self._sums = edges_mm, np.concatenate(([0], histogram.cumsum()))
         self.total = float(self._sums[-1])
 
     def share_under(self, size_mm: float) -> float:
-        return float(np.interp(size_mm, self._edges_mm, self._sums)) / self.total
+        return self.shares_under((size_mm,))[0]
+
+    def shares_under(self, sizes_mm: tuple[float, ...]) -> list[float]:
+        return [under / self.total for under in np.interp(sizes_mm, self._edges_mm, self._sums).tolist()]
 
     def size_at(self, share: float) -> float:
         wanted = self.total * min(max(share, 1e-9), 1 - 1e-9)
-        above = int(np.searchsorted(self._sums, wanted))
-        return float(np.interp(wanted, self._sums[above - 1 : above + 1], self._edges_mm[above - 1 : above + 1]))
+        above = int(self._sums.searchsorted(wanted))
+        less, more = self._sums.item(above - 1), self._sums.item(above)
+        lower_mm, upper_mm = self._edges_mm.item(above - 1), self._edges_mm.item(above)
+        return float(lower_mm + (upper_mm - lower_mm) * (wanted - less) / (more - less))
 
     def curve(self, sieves_mm: tuple[float, ...]) -> Curve:
         d10_mm, d50_mm, d90_mm = (round(self.size_at(share), 3) for share in (0.1, 0.5, 0.9))
-        passing = [Passing(sieve_mm=size, passing_pct=_pct(self.share_under(size))) for size in sieves_mm]
+        shares = zip(sieves_mm, self.shares_under(sieves_mm), strict=True)
+        passing = [Passing(sieve_mm=size_mm, passing_pct=_pct(share)) for size_mm, share in shares]
         return Curve(d10_mm=d10_mm, d50_mm=d50_mm, d90_mm=d90_mm, passing=passing)
 
 
@@ -99,10 +105,10 @@ def distribution_of(tally: Tally, sieving: Sieving, edges_mm: Array = EDGES_MM) 
     if not tally.count:
         return None
     mass, number = Cumulative(tally.mass, edges_mm), Cumulative(tally.number, edges_mm)
-    under, not_over = map(mass.share_under, sieving.on_size_mm)
+    under, not_over = mass.shares_under(sieving.on_size_mm)
     classed = tally.class_mass.sum()
     return Distribution(
-        **dict(mass.curve(sieving.sieves_mm)),
+        **vars(mass.curve(sieving.sieves_mm)),
         count=tally.new_count,
         mean_diameter_mm=round(float(tally.number @ (edges_mm[:-1] + edges_mm[1:])) / 2 / number.total, 3),
         undersize_pct=_pct(under),
@@ -124,7 +130,7 @@ def _sampling_noise(mass: Cumulative, variance: Cumulative, on_size_mm: tuple[fl
     if reach >= 0.5:  # so few pellets bound nothing, however alike they are
         d50_mm = 0.0, float(EDGES_MM[-1])
 
-    share, inside = (np.diff([each.share_under(size) for size in on_size_mm])[0] for each in (mass, variance))
+    share, inside = (upper - lower for lower, upper in (each.shares_under(on_size_mm) for each in (mass, variance)))
     share_variance = (inside * (1 - share) ** 2 + (1 - inside) * share**2) / effective_count
     count = share * (1 - share) / share_variance if 1e-9 < share < 1 - 1e-9 else effective_count
     pull = _Z_95**2 / count

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ferrosight.errors import InputError
-from ferrosight.inference.card import Card
+from ferrosight.inference.card import Card, PelletCard
 from ferrosight.inference.model import Model
 from ferrosight.stations.settings import Uploaded
 from ferrosight.storage.database import StorageError
@@ -15,8 +15,9 @@ from ferrosight.storage.database import StorageError
 class Models:
     """Stations that run the same file on the same device share one session. A replaced model is let go."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._data_dir = data_dir
+    def __init__(self, data_dir: Path, pellet_threads: int | None = None) -> None:
+        """A run of a pellet model uses `pellet_threads`, and any other all cores."""
+        self._data_dir, self._pellet_threads = data_dir, pellet_threads
         self._in_use: dict[str, tuple[object, Model[Any] | None]] = {}  # by station
 
     def load(self, source: Uploaded | Path | None, device: str, *kinds: type[Card]) -> Model[Any] | None:
@@ -25,11 +26,12 @@ class Models:
         for key, model in self._in_use.copy().values():
             if model and key == (source, device) and isinstance(model.card, kinds):
                 return model
+        threads = self._pellet_threads if PelletCard in kinds else None
         if isinstance(source, Path):
-            return Model(source, *kinds, device=device)
+            return Model(source, *kinds, device=device, threads=threads)
         path = source.path(self._data_dir)
         try:
-            model = Model(path, *kinds, device=device)
+            model = Model(path, *kinds, device=device, threads=threads)
         except InputError as error:
             raise InputError(str(error).replace(str(path), f"the uploaded model {source.name}")) from error
         model.name = f"{source.name}@{model.name.rpartition('@')[2]}"

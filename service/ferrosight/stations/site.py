@@ -9,7 +9,9 @@ from ferrosight.storage.writer import Writer
 
 
 class Site:
-    def __init__(self, database: Database, writer: Writer, workers: Workers, evidence_bytes: float) -> None:
+    def __init__(
+        self, database: Database, writer: Writer, workers: Workers, models: Models, evidence_bytes: float
+    ) -> None:
         self.database, self.writer, self.workers, self.evidence_bytes = database, writer, workers, evidence_bytes
-        self.models = Models(database.folder)
+        self.models = models
         self.changing = RLock()  # one change of settings at a time: a model that is on trial takes memory

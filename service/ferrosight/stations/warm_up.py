@@ -10,6 +10,7 @@ from ferrosight.pellets.analyser import Analyser
 from ferrosight.pellets.lobes import find_lobes
 from ferrosight.pellets.method import Method
 from ferrosight.pellets.outlines import Outlines
+from ferrosight.pellets.repeats import follow
 from ferrosight.pellets.star import PelletModel
 
 _PITCH_MM, _SMALL_MM_PER_PX, _SMALL_PX = 12.8, 0.4, (256, 256)
@@ -22,6 +23,7 @@ def warm_up(
     picture = _balls(_SMALL_PX, _SMALL_MM_PER_PX)
     Analyser(Calibration(mm_per_px=_SMALL_MM_PER_PX), model, method).measure(picture)
     find_lobes(Outlines.from_circles(np.full((1, 3), 10.0), np.ones(1), np.ones(1)), picture)
+    follow(None, np.zeros((1, 2)), np.ones(1), np.ones(1))
     if model and analyser and size_px:
         check_size(*size_px)
         analyser.measure(_balls(size_px, analyser.calibration.mm_per_px))

@@ -1,4 +1,4 @@
-"""What the stations measured. Each tick is also added to its minute, quarter and hour, which outlive it."""
+"""What the stations measured. Each tick is also added to its minute, quarter, hour and UTC day, which outlive it."""
 
 import math
 import sqlite3
@@ -11,7 +11,9 @@ from itertools import groupby
 from ferrosight.pellets.tally import Tally
 from ferrosight.quality import Quality
 
-MINUTE_S, QUARTER_S, HOUR_S = _SPANS_S = 60, 900, 3600
+MINUTE_S, QUARTER_S, HOUR_S, DAY_S = _SPANS_S = 60, 900, 3600, 86400
+# What stands in for ticks and for short sums once they have aged.
+_COARSER_S = {0: MINUTE_S, MINUTE_S: HOUR_S, QUARTER_S: HOUR_S}
 # Readings are published before they are stored. After a crash the count resumes beyond any that were not.
 _SEQUENCE_RESERVE = 100_000
 _FORGET_AT_ONCE = 2000  # rows, so that a long pause is made up for without blocking other writers
@@ -82,12 +84,12 @@ def entries(
     newest_first: bool = False,
 ) -> Iterator[Entry]:
     """Those that begin in the period, each frame once: as ticks or sums of `finest_s`, or else as fine as is kept."""
-    pieces = []
-    for span_s, coarser_s in {0: [(0, MINUTE_S), (MINUTE_S, HOUR_S)], HOUR_S: []}.get(finest_s, [(finest_s, HOUR_S)]):
+    pieces, span_s = [], finest_s
+    while coarser_s := _COARSER_S.get(span_s):
         kept_from_s = min(to_s, _floor(_oldest_s(connection, station, span_s), coarser_s))
         pieces.append((span_s, max(from_s, kept_from_s), to_s))
-        to_s = kept_from_s
-    pieces.append((HOUR_S, from_s, to_s))
+        span_s, to_s = coarser_s, kept_from_s
+    pieces.append((span_s, from_s, to_s))
     for span_s, start_s, end_s in pieces if newest_first else reversed(pieces):
         columns = "span_s, NULL, quality, NULL" if span_s else "0, sequence, quality, reason"
         keys = ("time_s", "quality", "setup") if span_s else ("time_s", "sequence")
@@ -160,6 +162,7 @@ def forget_old(
     minutes_before_s = _floor(min(minutes_before_s, ticks_before_s), HOUR_S)
     hours_before_s = min(hours_before_s, minutes_before_s)
     limits_s = {0: ticks_before_s, MINUTE_S: minutes_before_s, QUARTER_S: minutes_before_s, HOUR_S: hours_before_s}
+    limits_s[DAY_S] = _floor(hours_before_s, DAY_S)
     for (station,) in connection.execute("SELECT station FROM sequences").fetchall():
         for span_s, before_s in limits_s.items():
             query = f"SELECT time_s FROM {_rows_of(span_s)} ORDER BY time_s LIMIT 1 OFFSET {_FORGET_AT_ONCE}"

@@ -14,7 +14,7 @@ MIGRATIONS = (
         PRIMARY KEY (station, sequence)
     );
     CREATE INDEX ticks_by_time ON ticks (station, time_s);
-    -- Every tick is also added to its minute, quarter and hour, which outlive it.
+    -- Every tick is also added to its minute, quarter, hour and day, which outlive it.
     -- Qualities and set-ups are never mixed.
     CREATE TABLE sums (
         station TEXT NOT NULL, time_s REAL NOT NULL, span_s INTEGER NOT NULL,

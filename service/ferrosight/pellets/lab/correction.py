@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
-from scipy.special import ndtri
 
 from ferrosight.arrays import Array
 from ferrosight.pellets.distribution import Cumulative
@@ -67,7 +67,8 @@ def sieve_d50_mm(sieves_mm: Array, passing_pct: Array) -> float | None:
     """Read off log-probability paper. The camera's is read from the same sieves, so that like meets like."""
     if not passing_pct[0] <= 50 <= passing_pct[-1]:
         return None
-    return float(np.exp(np.interp(0, ndtri((passing_pct / 100).clip(1e-3, 1 - 1e-3)), np.log(sieves_mm))))
+    probits = [NormalDist().inv_cdf(share) for share in (passing_pct / 100).clip(1e-3, 1 - 1e-3)]
+    return float(np.exp(np.interp(0, probits, np.log(sieves_mm))))
 
 
 def errors_of(pairs: Sequence[Pair], corrections: Sequence[Correction]) -> Errors:

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -124,3 +125,21 @@ def test_wrong_options_are_named(bed, options, cause):
 def test_the_service_never_imports_torch():
     code = "import sys, ferrosight.cli.main, ferrosight.api.app; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("has_home", [True, False])
+def test_a_read_only_install_compiles_into_the_users_cache_or_says_what_to_set(tmp_path, has_home):
+    """A file in a folder's place stops root too."""
+    (tmp_path / "hot.py").write_text("from ferrosight.arrays import compiled\nprint(compiled(lambda x: 2 * x)(21))")
+    for name in ["__pycache__"] + ["cache"] * (not has_home):
+        (tmp_path / name).touch()
+    env = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
+    done = subprocess.run([sys.executable, tmp_path / "hot.py"], env=env, capture_output=True, text=True)
+    assert done.stdout == "42\n"
+    assert (any(tmp_path.rglob("*.nbi")), "NUMBA_CACHE_DIR" in done.stderr) == (has_home, not has_home)
+
+
+def test_one_picture_loads_no_library_that_it_has_no_use_for(bed):
+    loaded = run("measure", bed, *SCALE, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert "onnxruntime" in loaded
+    assert not {"av", "distributed", "fastapi", "matplotlib", "scipy.spatial", "skimage"} & set(loaded)

@@ -40,10 +40,13 @@ def simulated_streams() -> None:
     for seed in SEEDS:
         load = simulate_load(seed, random_cargo(np.random.default_rng(seed)))
         shots = list(unloading(load, FPS))
+        layer_of = {id(shot.picture): shot.layer for shot in shots}
         for dwell, count in counts.items():
             stream = [shot for shot in shots for _ in range(dwell if shot.layer is None else 1)]
             selection = Selection(SETTINGS)
-            taken = [shot.layer for n, shot in enumerate(stream) if selection.see(n / FPS, shot.picture) is None]
+            taken = [
+                layer_of[id(each)] for n, shot in enumerate(stream) for each in selection.see(n / FPS, shot.picture)[1]
+            ]
             layers = [layer for layer in taken if layer is not None]
             count.update(layers=len(load.layers), taken=len(set(layers)), repeats=len(layers) - len(set(layers)))
             count.update(magnet_or_floor=taken.count(None), magnet_poses=sum(shot.layer is None for shot in shots))

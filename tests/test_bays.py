@@ -1,6 +1,8 @@
 """Scrap bays: which frames become layers, and what a bay's reading says."""
 
+from dataclasses import replace
 from functools import cache
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -12,9 +14,11 @@ from ferrosight.config.loading import load_config
 from ferrosight.errors import InputError
 from ferrosight.plant import Plant
 from ferrosight.scrap.clear_view import Skip
+from ferrosight.scrap.loads import LoadStatus
 from ferrosight.scrap.selection import Selection, SelectionSettings, judge_picture
 from ferrosight.simulation.scrap.crane import make_magnet, under_magnet, unloading
 from ferrosight.simulation.scrap.loads import Cargo, simulate_load
+from ferrosight.stations.lookout import Lookout
 from ferrosight.storage.database import StorageError
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,7 +47,7 @@ def noisy(picture, seed=0):
 
 def at_rest(selection, picture, region_px=None):
     """What a selection that needs no rest says of a picture."""
-    return selection.see(0, picture, region_px)
+    return selection.see(0, picture, region_px)[0]
 
 
 def quick():
@@ -62,11 +66,8 @@ def open_load(client, ticket="T1"):
 def test_one_frame_is_taken_for_each_lift(fps, grey):
     selection, taken = Selection(SelectionSettings()), []
     for number, shot in enumerate(unloading(load(), fps)):
-        if (
-            selection.see(number / fps, cv2.cvtColor(shot.picture, cv2.COLOR_RGB2GRAY) if grey else shot.picture)
-            is None
-        ):
-            taken.append(shot.layer)
+        picture = cv2.cvtColor(shot.picture, cv2.COLOR_RGB2GRAY) if grey else shot.picture
+        taken += [shot.layer for _ in selection.see(number / fps, picture)[1]]
     assert taken == [0, 1, 2]
 
 
@@ -103,9 +104,72 @@ def test_a_lift_counts_only_within_the_region_and_a_view_that_returns_is_a_repea
     assert [at_rest(left, each, left_px) for each in (layer(0), lifted)] == [None, Skip.REPEAT]
 
 
+def with_magnet(picture, x_px=480, y_px=270, heading=0):
+    """In cargo, it is the worst kind of yellow piece."""
+    magnet = make_magnet(np.random.default_rng(0), load().mm_per_px)
+    return under_magnet(replace(load().floor, picture=picture), magnet, x_px, y_px, heading).picture
+
+
+def swing(picture, x_px=720):
+    return [with_magnet(picture, x_px, y_px, y_px) for y_px in (130, 200, 270)]
+
+
+def layers_of(*views):
+    """The places of the views that become layers. A pair is a picture, and the half seconds for which it rests."""
+    selection, taken, time_s = Selection(SelectionSettings(magnet_s=5)), [], 0
+    pictures = [view[0] if isinstance(view, tuple) else view for view in views]
+    for picture, view in zip(pictures, views, strict=True):
+        for _ in range(view[1] if isinstance(view, tuple) else 1):
+            taken += selection.see(time_s := time_s + 0.5, picture)[1]
+    return [[each is picture for each in pictures].index(True) for picture in taken]
+
+
+def test_a_resting_magnet_is_no_layer_whether_it_comes_or_goes():
+    rests = [(with_magnet(layer(number), 400 + 99 * number), 5) for number in (0, 1)]
+    assert layers_of((layer(0), 4), *rests, (layer(1), 4), (with_magnet(load().floor.picture), 15)) == [0, 3]
+
+
+def test_a_piece_that_looks_like_the_magnet_costs_no_layer():
+    uncovered = with_magnet(layer(0), 300)  # nothing else has changed
+    assert layers_of((layer(0), 4), (uncovered, 4), *swing(uncovered), (layer(1), 4)) == [0, 1, 5]
+    assert layers_of((layer(0), 4), (uncovered, 14)) == [0, 1]
+    assert layers_of((layer(0), 4), (with_magnet(layer(1)), 4), (layer(2), 4)) == [0, 1, 2]
+
+
+def test_a_blurred_view_is_kept_only_if_its_layer_is_seen_no_better():
+    blurred = [cv2.blur(layer(number), (9, 1)) for number in range(2)]
+    assert at_rest(quick(), blurred[0]) is Skip.BLURRED
+    assert layers_of((blurred[0], 4), (layer(0), 4), (blurred[1], 4), (layer(2), 4)) == [1, 2, 3]
+
+
+def watched(tmp_path, frames, load_id=1, **limits):
+    """Of frames a second apart: the last one's outcome, and whether the load may then close with no flag."""
+    lookout = Lookout(SelectionSettings(**limits), tmp_path / str(len(list(tmp_path.iterdir()))) / "last.npy")
+    open_one = load_id and SimpleNamespace(id=load_id, status=LoadStatus.OPEN)
+    outcomes = [lookout.see(time_s, frame, None, open_one)[0] for time_s, frame in enumerate(frames)]
+    return outcomes[-1], lookout.saw_all_of(load_id)
+
+
+def test_a_frozen_camera_is_told_from_a_bay_at_rest(tmp_path):
+    live, floor = [noisy(layer(0), seed) for seed in range(2)] * 6, [load().floor.picture] * 3
+    assert watched(tmp_path, [*live, *swing(layer(0)), *floor]) == ("empty", True)
+    assert watched(tmp_path, live) == ("repeat", False)  # it never saw its last layer go
+    assert watched(tmp_path, floor) == ("empty", False)
+    assert watched(tmp_path, live + floor) == ("empty", False)  # it thawed, and the lifts are missing
+    assert watched(tmp_path, live, longest_rest_s=9)[0] == "not_moving"
+    assert watched(tmp_path, live * 8, None, longest_rest_s=9)[0] == "repeat"
+    assert watched(tmp_path, live[:1] * 96, None)[0] == "not_moving"
+
+
+def test_a_load_is_not_seen_whole_with_a_view_held_back_or_no_rest_between_lifts(tmp_path):
+    start, floor = [layer(0)] * 3, [load().floor.picture] * 3
+    assert watched(tmp_path, start + [with_magnet(layer(1))] * 3) == ("magnet", False)
+    assert watched(tmp_path, start + swing(layer(0)) * 2 + floor, longest_lift_s=5) == ("empty", False)
+
+
 def test_a_crawling_wagon_is_not_still():
     selection = Selection(SelectionSettings())
-    assert {selection.see(step / 5, np.roll(layer(0), 2 * step, axis=1)) for step in range(15)} == {Skip.MOVING}
+    assert {selection.see(step / 5, np.roll(layer(0), 2 * step, axis=1))[0] for step in range(15)} == {Skip.MOVING}
 
 
 @settings(max_examples=25)
@@ -254,6 +318,16 @@ def test_a_load_is_flagged_when_the_bay_was_blind_for_part_of_it(tmp_path, clean
     stream.client.post(f"/v1/loads/{load_id}/close").raise_for_status()
     open_load(stream.client, "T2")
     assert stream.show(layer(0)[::-1]).load.flags == []
+
+
+def test_a_frozen_stream_is_bad_and_its_load_goes_to_review(tmp_path, cleanup):
+    stream = Stream(tmp_path, cleanup, "selection.longest_rest_s = 20")
+    now_s, closed = Frame(str).taken_s, []
+    for ticket, pictures in (("T1", (layer(0), load().floor.picture)), ("T2", (layer(1), layer(1)))):
+        load_id = open_load(stream.client, ticket)
+        reading = [stream.show(picture, taken_s=(now_s := now_s + 21) - 75) for picture in pictures][-1]
+        closed.append((reading.reason, stream.client.post(f"/v1/loads/{load_id}/close").json()["flags"]))
+    assert closed == [(None, []), ("not_moving", ["camera_gap"])]
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def frame(client, picture):
 
 
 def test_a_load_is_graded_by_mass_and_paid_by_weights_that_come_later(plant):
-    truck = Truck(plant(MASKS), declared_grade="e 3")
+    truck = Truck(plant(f"{MASKS}mm_per_px = 10"), declared_grade="e 3")
     load = truck.unload(painted(1, thick=50, thin=40, inclusion=10), painted(2, thick=30, thin=60, inclusion=10))
     has(load, status="proposed", grade="E3", hazards="none_seen", flags=[], payable_kg=None, deduction_pct=3.55)
     has(load["area_pct"], thick=40, thin=50, inclusion=10)
@@ -227,7 +227,7 @@ def test_a_scale_is_not_used_for_another_resolution(plant):
 
 
 def test_a_load_that_its_camera_missed_a_part_of_goes_to_review(plant):
-    client = plant(MASKS)
+    client = plant(f"{MASKS}mm_per_px = 10")
     truck = Truck(client)
     client.plant.yard.note_gap("bay", truck.id)
     has(truck.unload(painted(thick=100)), status="review", flags=["camera_gap"], hazards="partly_checked")

@@ -4,6 +4,7 @@ import csv
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from ferrosight.cli.main import application
@@ -14,6 +15,7 @@ from ferrosight.inference.model import Model
 from ferrosight.scrap.findings import Rating
 from ferrosight.scrap.hazards import find_hazards
 from ferrosight.scrap.rating import Rater
+from ferrosight.scrap.report import report_html
 from ferrosight.scrap.rules import HazardRules, Rules
 from ferrosight.scrap.verdict import as_percent, grade_by_limits, judge
 from ferrosight.scrap_classes import CLASS_NAMES, NOT_CARGO
@@ -158,6 +160,42 @@ def test_a_piece_with_a_rod_across_it_is_one_hazard_and_specks_are_none():
     mask[10:30, 10:30], mask[:, 19:22], mask[50::8, ::8] = 1, 0, 1
     (found,) = find_hazards(mask, ("thin", "airtight"), HazardRules(), 10)
     assert found.box_px == (10, 10, 30, 30)
+
+
+BARS = ("thin", "bar_short", "bar_medium", "bar_long")
+
+
+def bar(mask, label, centre_px, length_px, heading):
+    corners_px = cv2.boxPoints((centre_px, (length_px, 5), heading))
+    return cv2.fillConvexPoly(mask, corners_px.round().astype(np.int32), label)
+
+
+@given(st.integers(0, 179), st.sampled_from([(1300, 1500), (1700, 1500), (1700, 2000)]), st.sampled_from([3, 8, 12]))
+def test_a_bar_is_measured_against_the_limit_however_it_lies_and_whatever_crosses_it(heading, lengths_mm, mm_per_px):
+    (length_mm, longest_mm), mask = lengths_mm, np.zeros((700, 700), np.uint8)
+    mask = cv2.dilate(bar(mask, 2, (350, 350), length_mm / mm_per_px - 9, heading), np.ones((9, 9)))
+    bar(mask, 1, (350, 350), 1100 / mm_per_px, heading + 60)
+    found = find_hazards(mask, BARS, HazardRules(longest_mm=longest_mm), mm_per_px)
+    expected = [("bar_medium", pytest.approx(length_mm, rel=0.06))] * (length_mm > longest_mm)
+    assert [(each.scrap_class, each.length_mm) for each in found] == expected
+
+
+def test_short_bars_that_touch_are_no_long_one_and_a_long_one_alarms_once():
+    mask = np.zeros((400, 400), np.uint8)
+    for x_px, heading in ((90, 40), (190, -40), (290, 40)):
+        bar(mask, 1, (x_px, 100), 140, heading)
+    assert find_hazards(mask, BARS, HazardRules(), 8) == []
+    assert len(find_hazards(bar(mask, 3, (200, 300), 300, 10), BARS, HazardRules(), 8)) == 1
+
+
+def test_with_no_scale_the_verdict_says_that_lengths_were_not_measured(tmp_path):
+    rater = Rater(Model(mask_model(tmp_path / "m.onnx"), ScrapCard))
+    verdicts = [judge({"main": [rater.rate(painted(thick=100), None, mm).rating]}, rater.rules) for mm in (10, None)]
+    assert [(each.hazards, each.unchecked) for each in verdicts] == [
+        ("none_seen", []),
+        ("partly_checked", ["no_scale"]),
+    ]
+    assert "not measured against the limit" in report_html(verdicts[1], [])
 
 
 def rate(*arguments):

@@ -10,7 +10,8 @@ from ferrosight.errors import InputError
 from ferrosight.inference.device import AUTO, checked_device
 
 if TYPE_CHECKING:
-    from ferrosight.cli.inputs import Failure, Item
+    from ferrosight.archive.files import Failure
+    from ferrosight.arrays import Array
     from ferrosight.scrap.findings import Rating, Verdict
     from ferrosight.scrap.rating import Rater
 
@@ -35,7 +36,7 @@ def rate(
     """Rate pictures of scrap, and propose a grade for them as the layers of one load, from the top down."""
     import json
 
-    from ferrosight.cli.inputs import Failure, list_files
+    from ferrosight.archive.files import Failure, list_files
     from ferrosight.cli.options import check_destinations, region_in
     from ferrosight.csv_text import csv_text
     from ferrosight.scrap.loads import MAIN_CAMERA
@@ -51,18 +52,16 @@ def rate(
     failed = False
     with progress_bar() as bar:
         for item in bar.track(map(_read, files), len(files), description="Rating"):
-            name = printable(item.path)
             if isinstance(item, Failure):
                 complain(f"{item.path}: {item.cause}")
-                layers[name], failed = rater.unreadable(), True
+                layers[printable(item.path)], failed = rater.unreadable(), True
                 continue
-            rated, digest = rater.rate(item.picture, region_px, mm_per_px), digest_of(item.picture)
+            path, picture = item
+            name, rated, digest = printable(path), rater.rate(picture, region_px, mm_per_px), digest_of(picture)
             note = "It repeats an earlier picture, and counts once." * (digest in layers)
             rating = layers.setdefault(digest, rated.rating)
-            exhibits.append(
-                Exhibit.of(name, rating, item.picture, rated.mask, note) if report else Exhibit(name, rating)
-            )
-            line = json.dumps({"image": str(item.path), **rating.model_dump(mode="json")})
+            exhibits.append(Exhibit.of(name, rating, picture, rated.mask, note) if report else Exhibit(name, rating))
+            line = json.dumps({"image": str(path), **rating.model_dump(mode="json")})
             print(line if as_json else f"{name}: {printable(_in_words(rating))} {note}".rstrip(), flush=True)
     proposal = judge({MAIN_CAMERA: list(layers.values())}, rater.rules, declared)
     if not as_json:
@@ -94,15 +93,15 @@ def _rater(path: Path | None, rules: Path | None, multi_scale: bool, allow_simul
     return Rater(model, read_rules(rules) if rules else Rules(), multi_scale)
 
 
-def _read(file: "Path | Failure") -> "Item | Failure":
+def _read(file: "Path | Failure") -> "tuple[Path, Array] | Failure":
     """Never a video, whose frames are not layers."""
-    from ferrosight.cli.inputs import Failure, Item
+    from ferrosight.archive.files import Failure
     from ferrosight.imaging.pictures import read_picture
 
     if isinstance(file, Failure):
         return file
     try:
-        return Item(file, read_picture(file))
+        return file, read_picture(file)
     except InputError as error:
         return Failure(file, str(error))
 
@@ -138,5 +137,6 @@ def _verdict_lines(verdict: "Verdict") -> list[str]:
     return [
         *lines,
         f"{WORDS[verdict.hazards]} ({verdict.hazards})",
+        *(WORDS[what] for what in verdict.unchecked),
         f"Model {verdict.model}, rules {verdict.rules}",
     ]

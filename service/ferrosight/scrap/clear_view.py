@@ -66,8 +66,11 @@ class Glance:
 
     @property
     def cargo_pct(self) -> float:
+        return self.cargo_pct_of(self.within)
+
+    def cargo_pct_of(self, part: Array) -> float:
         """Scrap has texture in every direction. Floors have little, and walls and rails have it in one."""
-        return 100 * float(np.mean(self._slopes[0][self.within] > _CARGO_SLOPE))
+        return 100 * float(np.mean(self._slopes[0][part] > _CARGO_SLOPE))
 
     @property
     def sharpness(self) -> float:
@@ -79,17 +82,17 @@ class Glance:
         views = ((self.brightness, self.within), (self.brightness.T, self.within.T))
         return min(step(*view, _FINE_PX) / (step(*view, _COARSE_PX) + 1e-6) for view in views)
 
-    @property
-    def magnet_colour(self) -> float:
-        """How much more yellow or red than its surroundings the most magnet-like patch is, in CIELAB a* + b*.
+    @cached_property
+    def magnet_colours(self) -> Array:
+        """At the middle of each magnet-like patch, how much more yellow or red than its surroundings it is, a* + b*.
 
         A magnet is wide and ribbed. Walls and bare ground may be as warm, but they run on, and have no ribs."""
         if self.small.ndim == 2:
-            return 0
+            return np.zeros(self.small.shape)
         lab = cv2.cvtColor(self.small, cv2.COLOR_RGB2LAB).astype(np.float32)
         warmth = cv2.blur(lab[..., 1] + lab[..., 2], (5, 5))
         warmth -= np.median(warmth[::4, ::4])
-        side_px = round(_MAGNET_WIDTH * max(warmth.shape)) | 1
+        side_px = self._magnet_px(1)
 
         def patch_mean(values: Array) -> Array:
             return cv2.blur(values.astype(np.float32), (side_px, side_px))
@@ -101,7 +104,14 @@ class Glance:
         before, level, after = slice(-2 * reach_px), slice(reach_px, -reach_px), slice(2 * reach_px, None)
         across = np.minimum(wide[level, before], wide[level, after])
         along = np.minimum(wide[before, level], wide[after, level])
-        return float(np.max((here - np.maximum(across, along).clip(0))[is_like], initial=0))
+        return np.where(is_like, here - np.maximum(across, along).clip(0), 0)
+
+    def around(self, points: Array, magnets: float) -> Array:
+        """A square about each point, so many times as wide as the least magnet."""
+        return cv2.dilate(points.view(np.uint8), np.ones((self._magnet_px(magnets),) * 2, np.uint8)).view(bool)
+
+    def _magnet_px(self, times: float) -> int:
+        return round(times * _MAGNET_WIDTH * int(max(self.small.shape[:2]))) | 1
 
     @cached_property
     def _slopes(self) -> tuple[Array, Array]:

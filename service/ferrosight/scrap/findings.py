@@ -27,6 +27,12 @@ class HazardCheck(StrEnum):
     FOUND = "found"
 
 
+class Unchecked(StrEnum):
+    NO_CONTAINER_CLASS = "no_container_class"
+    NO_LENGTH_CLASS = "no_length_class"
+    NO_SCALE = "no_scale"
+
+
 class Flag(StrEnum):
     DRESSED_TOP = "dressed_top"
     DIFFERS_FROM_DECLARED = "differs_from_declared"
@@ -70,6 +76,7 @@ class Rating(Record):
     area_pct: dict[str, float] | None = Field(None, description="By class, % of the cargo's visible area")
     mass_pct: dict[str, float] | None = Field(None, description="By class, % of mass; null with no mass factors")
     hazard_check: HazardCheck = Field(HazardCheck.NOT_CHECKED, description="No value of it means safe")
+    unchecked: list[Unchecked] = Field([], description="What a mask model could not look for in a rated layer")
     hazards: list[Sighting] = Field([], description="Largest first")
 
     def with_alarms_of(self, earlier: "Rating") -> Self:
@@ -98,6 +105,7 @@ class Verdict(Record):
     area_pct: dict[str, float] | None = Field(description="By class, % of the cargo's visible area")
     mass_pct: dict[str, float] | None = Field(description="By class, % of mass; null with no mass factors")
     hazards: HazardCheck = Field(description="No value of it means safe")
+    unchecked: list[Unchecked] = Field([], description="What a mask model could not look for in some rated layer")
     alarms: list[Hazard] = Field(description="Seen in any picture of the load")
     flags: list[Flag] = Field(description="Reasons for a closer look")
     model: str | None = Field(description="Name and hash of the model")
@@ -112,9 +120,12 @@ WORDS: dict[StrEnum, str] = {
     HazardCheck.PARTLY_CHECKED: "Some layers, or some kinds of hazard, were not checked.",
     HazardCheck.NONE_SEEN: "No hazard was seen on the layers' surfaces. That does not make the load safe.",
     HazardCheck.FOUND: "A hazard was seen. There may be more that were not.",
+    Unchecked.NO_CONTAINER_CLASS: "Sealed containers were not looked for: the model has no class for them.",
+    Unchecked.NO_LENGTH_CLASS: "Lengths were not checked: the model has no class for long pieces.",
+    Unchecked.NO_SCALE: "Lengths were not measured against the limit: there is no scale.",
     Flag.DRESSED_TOP: "The top layer looks better than what lay under it.",
     Flag.DIFFERS_FROM_DECLARED: "The proposed grade is not the declared one.",
     Flag.UNRATED_LAYERS: "Some layers could not be rated, and do not count.",
     Flag.REUSED_PICTURE: "One of the pictures also belongs to another load.",
-    Flag.CAMERA_GAP: "A camera gave no usable picture for a time, so layers may be missing.",
+    Flag.CAMERA_GAP: "A camera did not see the whole unloading, so layers may be missing.",
 }

@@ -20,7 +20,7 @@ from ferrosight.scrap.clear_view import Skip
 from ferrosight.scrap.drawing import OUTSIDE, WIDEST_MASK_PX, mask_png
 from ferrosight.scrap.findings import Hazard, HazardCheck, LayerStatus, Rating, Sighting
 from ferrosight.scrap.grading import DOUBTFUL, UNFAMILIAR, grade_picture
-from ferrosight.scrap.hazards import find_hazards, watched_classes
+from ferrosight.scrap.hazards import find_hazards, how_checked
 from ferrosight.scrap.rules import Rules
 from ferrosight.scrap.selection import judge_picture
 from ferrosight.scrap.verdict import as_percent, by_mass, grade_by_limits
@@ -64,7 +64,7 @@ def check_rules(rules: Rules, model: ScrapModel | None) -> None:
     classes = model.card.classes
     cargo = [name for name in classes if name not in rules.not_cargo]
     uses = [*rules.deductions, *(limit for grade in rules.grades for limit in grade.limits)]
-    typed = [(rules, "not_cargo"), *((rules.hazards, kind.value) for kind in Hazard)]
+    typed = [(rules, "not_cargo"), (rules.hazards, "measured"), *((rules.hazards, kind.value) for kind in Hazard)]
     unknown = {name for use in uses for name in use.classes if name not in cargo}
     for table, key in typed:
         unknown |= set(getattr(table, key)) - set(classes) if key in table.model_fields_set else set()
@@ -188,8 +188,7 @@ class Rater:
             rating, area_pct = self.blank(LayerStatus.RATED, None, region_px), as_percent(cargo_px)
             grade, _ = grade_by_limits(area_pct, rules)
             found |= {"area_pct": area_pct, "mass_pct": by_mass(area_pct, rules), "grade": grade}
-            if watched := watched_classes(rules.hazards, card.classes):
-                check = HazardCheck.NONE_SEEN if len(watched) == len(Hazard) else HazardCheck.PARTLY_CHECKED
+            check, found["unchecked"] = how_checked(rules.hazards, card.classes, mm_per_px)
         found["hazard_check"] = HazardCheck.FOUND if hazards else check
         shown = resized_mask(mask, tuple(max(1, round(side * min(1, WIDEST_MASK_PX / columns))) for side in mask.shape))
         return Rated(rating.model_copy(update=found), mask_png(shown, card.classes, rules.not_cargo))

@@ -14,6 +14,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 # Strict, or pydantic would read `true` as 1.
 Percent = Annotated[float, Field(ge=0, le=100, strict=True)]
 _Names = Annotated[tuple[Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+_BARS = tuple(name for name in scrap_classes.CLASS_NAMES if name.startswith("bar_"))
 
 
 class _Table(BaseModel):
@@ -66,7 +67,9 @@ class DeductionRule(_OfClasses):
 
 class HazardRules(_Table):
     sealed_container: _Names = Field((scrap_classes.SEALED,), description="Classes that raise this alarm")
-    over_length: _Names = Field((scrap_classes.OVER_LENGTH,), description="Classes that raise this alarm")
+    over_length: _Names = Field((scrap_classes.OVER_LENGTH,), description="Classes that raise it, whatever shows")
+    measured: _Names = Field(_BARS, description="Classes that raise it when more than longest_mm shows")
+    longest_mm: float = Field(1500, ge=100, le=30_000, strict=True, description="Of a piece, mm")
     least_area_m2: float = Field(0.03, ge=0, le=10, strict=True, description="A smaller patch raises no alarm, m²")
     least_area_pct: Percent = Field(0.08, description="The same where the scale is unknown, % of the picture")
 

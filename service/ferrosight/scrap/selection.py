@@ -1,18 +1,19 @@
 """From a stream of frames, one still and clear frame for each lift of the magnet. Times are passed in."""
 
-import cv2
+import math
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ferrosight.arrays import Array
 from ferrosight.imaging.region import Polygon
 from ferrosight.scrap.clear_view import Glance, Skip
+from ferrosight.scrap.stillness import Stillness, changed_pct, detail_of, is_repeat
 
 _REMEMBERED = 4  # layers, so that a view which was hidden for a while is still a repeat
-_PATCH_PX = (9, 9)
-_NOISE = 0.01  # in log brightness: a patch with less detail shows no change
-_UNLIKE = 0.5  # of a patch's detail; 0 for the same view and 1 for an unrelated one
-_FARTHEST_SWAY = 0.05  # of the picture's width
+_CORE, _SURROUNDINGS = 0.5, 2.0  # of the least magnet's width: what is surely of it, and what it may hide or shade
+_STAYS_PCT = 10  # less of a thing that has not moved changes
 
 
 class SelectionSettings(BaseModel):
@@ -22,13 +23,16 @@ class SelectionSettings(BaseModel):
     least_change_pct: float = Field(3, gt=0, le=100, description="Less of the region is new in a repeat, %")
     least_cargo_pct: float = Field(20, ge=0, le=100, description="Less of the region is scrap on an empty floor, %")
     least_sharpness: float = Field(0.35, ge=0, le=1, description="A less sharp frame is blurred, ratio")
-    magnet_colour: float = Field(12, gt=0, le=1000, description="A patch this much warmer is the magnet, a* + b*")
+    magnet_colour: float = Field(10, gt=0, le=1000, description="A patch this much warmer is the magnet, a* + b*")
+    magnet_s: float = Field(20, ge=0, le=86400, description="What rests for longer is no magnet, s")
+    longest_lift_s: float = Field(120, gt=0, le=86400, description="With no rest for longer, layers were missed, s")
+    longest_rest_s: float = Field(600, gt=0, le=86400, description="An open load that rests longer is frozen, s")
 
     def judge(self, glance: Glance) -> Skip | None:
         """All that one picture can tell."""
         if glance.blindness:
             return glance.blindness
-        if glance.magnet_colour >= self.magnet_colour:
+        if glance.magnet_colours.max() >= self.magnet_colour:
             return Skip.MAGNET
         if glance.cargo_pct < self.least_cargo_pct:
             return Skip.EMPTY
@@ -44,67 +48,83 @@ def judge_picture(picture: Array, region_px: Polygon | None = None) -> Skip | No
     return _FOR_CHOSEN_PICTURES.judge(Glance.at(picture, region_px))
 
 
+@dataclass(frozen=True)
+class _Held:
+    """A view at rest that is blurred or seems to show the magnet. It may be all that is ever seen of its layer."""
+
+    picture: Array
+    detail: Array
+    since_s: float
+    suspect: Array  # the middle of what may be the magnet
+    clear: Array  # the region, less all that this may hide
+
+
 class Selection:
     """For one camera. `taken` is an earlier selection's, to go on after a restart."""
 
     def __init__(self, settings: SelectionSettings, taken: Array | None = None) -> None:
+        self.stillness = Stillness(settings.least_change_pct)
+        self.held: _Held | None = None
         self._settings = settings
         self._taken: list[Array] = [] if taken is None else list(taken)
-        self._resting: tuple[float, Array] | None = None  # since when, and the view then
+        self._waits_since_s = math.inf
 
     @property
     def taken(self) -> Array:
         """The detail of the last few layers."""
         return np.array(self._taken)
 
-    def see(self, taken_s: float, picture: Array, region_px: Polygon | None = None) -> Skip | None:
-        """None if this frame is the next layer."""
+    def see(self, taken_s: float, picture: Array, region_px: Polygon | None = None) -> tuple[Skip | None, list[Array]]:
+        """Why this frame is no layer, and the next layers: a view that was held back, this frame, both or neither."""
         settings, glance = self._settings, Glance.at(picture, region_px)
         if glance.blindness:
-            self._resting = None
-            return glance.blindness
-        detail, within = _detail(glance), glance.within[::2, ::2]
-        # Against the first frame of the rest, not the one before, so that a crawl adds up.
-        resting = self._resting
-        if not resting or _changed_pct(resting[1], detail, within) >= settings.least_change_pct / 2:
-            self._resting = resting = (taken_s, detail)
-        if taken_s - resting[0] < settings.still_s:
-            return Skip.MOVING
-        if any(_is_repeat(layer, detail, within, settings.least_change_pct) for layer in self._taken[::-1]):
-            return Skip.REPEAT
-        if skip := settings.judge(glance):
-            return skip
-        self._taken = [layer for layer in self._taken[1 - _REMEMBERED :] if layer.shape == detail.shape] + [detail]
-        return None
+            self._waits_since_s = math.inf
+            return glance.blindness, []
+        detail, within = detail_of(glance), glance.within[::2, ::2]
+        self.stillness.see(taken_s, glance, detail)
+        self._waits_since_s = min(self._waits_since_s, taken_s)
+        since_s = max(self.stillness.since_s, self._waits_since_s)
+        held = self.held if self.held and self.held.detail.shape == detail.shape else None
+        if held and held.since_s != since_s and self._stays(held, detail):
+            return Skip.MOVING, [self._take(held.picture, held.detail)]
+        if taken_s - since_s < settings.still_s:
+            return Skip.MOVING, []
+        skip = Skip.REPEAT if self._is_taken(detail, within) else settings.judge(glance)
+        view = self._hold(picture, glance, detail, since_s) if skip in (Skip.MAGNET, Skip.BLURRED) else None
+        layers = []
+        if held and held.since_s != since_s and self._is_lost(held, detail, view.clear if view else within):
+            layers.append(self._take(held.picture, held.detail))
+        self.held = view
+        if skip is None or (skip is Skip.MAGNET and view and taken_s - since_s >= settings.magnet_s):
+            return None, [*layers, self._take(picture, detail)]
+        return skip, layers
 
     def forget(self) -> None:
         """The last layer, which is then taken again after another rest."""
-        self._taken, self._resting = self._taken[:-1], None
+        self._taken, self._waits_since_s = self._taken[:-1], math.inf
 
+    def _take(self, picture: Array, detail: Array) -> Array:
+        self._taken = [layer for layer in self._taken[1 - _REMEMBERED :] if layer.shape == detail.shape] + [detail]
+        self.held = None
+        return picture
 
-def _detail(glance: Glance) -> Array:
-    """What neither a lamp nor a soft shadow changes."""
-    half = cv2.pyrDown(glance.brightness)
-    return half - cv2.GaussianBlur(half, (0, 0), 2.5)
+    def _is_taken(self, detail: Array, within: Array) -> bool:
+        return any(is_repeat(layer, detail, within, self._settings.least_change_pct) for layer in self._taken[::-1])
 
+    def _hold(self, picture: Array, glance: Glance, detail: Array, since_s: float) -> _Held | None:
+        """None for the magnet over an empty floor."""
+        found = glance.magnet_colours >= self._settings.magnet_colour
+        clear = glance.within & ~glance.around(found, _SURROUNDINGS)
+        if clear.any() and glance.cargo_pct_of(clear) < self._settings.least_cargo_pct:
+            return None
+        return _Held(picture, detail, since_s, glance.around(found, _CORE)[::2, ::2], clear[::2, ::2])
 
-def _changed_pct(before: Array, now: Array, within: Array) -> float:
-    if before.shape != now.shape or not within.any():
-        return 100
-    difference, both = cv2.blur((now - before) ** 2, _PATCH_PX), cv2.blur(now**2 + before**2, _PATCH_PX)
-    return 100 * float(np.mean((difference > _UNLIKE * both + _NOISE**2)[within]))
+    def _stays(self, held: _Held, now: Array) -> bool:
+        """While something else moves, so that it is a piece of cargo, and the magnet is on its way."""
+        others_move = changed_pct(held.detail, now, held.clear) >= self._settings.least_change_pct
+        return others_move and changed_pct(held.detail, now, held.suspect) < _STAYS_PCT
 
-
-def _is_repeat(layer: Array, now: Array, within: Array, least_change_pct: float) -> bool:
-    """Also after a small shift: a wagon rocks on its springs, and a camera on its mast."""
-    if layer.shape != now.shape:
-        return False
-    if _changed_pct(layer, now, within) < least_change_pct:
-        return True
-    (x_px, y_px), _ = cv2.phaseCorrelate(layer, now)
-    if not np.hypot(x_px, y_px) < _FARTHEST_SWAY * now.shape[1]:
-        return False
-    shifted = now.copy()  # which stays where the layer does not reach
-    shift = np.array([[1, 0, x_px], [0, 1, y_px]])
-    cv2.warpAffine(layer, shift, now.shape[::-1], shifted, borderMode=cv2.BORDER_TRANSPARENT)
-    return _changed_pct(shifted, now, within) < least_change_pct
+    def _is_lost(self, held: _Held, now: Array, clear_now: Array) -> bool:
+        """It shows cargo that is neither in an earlier layer nor still in view."""
+        remains = is_repeat(held.detail, now, held.clear & clear_now, self._settings.least_change_pct)
+        return not remains and not self._is_taken(held.detail, held.clear)

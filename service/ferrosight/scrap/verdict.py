@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ferrosight.scrap.clear_view import Skip
-from ferrosight.scrap.findings import Deduction, Flag, Hazard, HazardCheck, LayerStatus, Rating, Verdict
+from ferrosight.scrap.findings import Deduction, Flag, Hazard, HazardCheck, LayerStatus, Rating, Unchecked, Verdict
 from ferrosight.scrap.rules import Rules, is_same_grade
 
 Shares = dict[str, float]
@@ -90,6 +90,7 @@ def judge(
         area_pct=area_pct,
         mass_pct=by_mass(area_pct, rules),
         hazards=HazardCheck.FOUND if alarms else _hazard_check(layers, has_gap),
+        unchecked=[what for what in Unchecked if any(what in layer.unchecked for layer in rated)],
         alarms=alarms,
         flags=[flag for flag, stands in flags.items() if stands],
         model=next((rating.model for rating in pictures if rating.model), None),

@@ -103,7 +103,10 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
 
     def _adopt(self) -> None:
         # Reading is what publishes, so an alarm goes out at once.
-        self.yard.set_bay(self.name, replace(self.setup.for_yard, on_change=self.read))
+        self.yard.set_bay(self.name, replace(self.setup.for_yard, on_change=self.read, saw_all_of=self._saw_all_of))
+
+    def _saw_all_of(self, load_id: int) -> bool:
+        return all(lookout.saw_all_of(load_id) for lookout in self._lookouts.values())
 
     def _max_age_s(self, source: SourceConfig) -> float:
         return max_age_s(source)
@@ -123,12 +126,14 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         """A frame of a stream, which is a layer only if the selection says so."""
         picture, lookout, region_px = frame.load(), self._lookouts[camera], self.region_px(camera)
         outcome: Outcome = Reason.WRONG_RESOLUTION
+        layers, load = list[Array](), self.yard.summary(self.name).load
         if self.setup.views[camera].fits(picture, region_px):
-            outcome = lookout.see(frame.taken_s, picture, region_px, self.yard.summary(self.name).load)
+            outcome, layers = lookout.see(frame.taken_s, picture, region_px, load)
+            self._gaps.note(load if lookout.has_gap else None)
         self.feeds[camera].note(frame, picture, outcome)
-        if outcome is None:
+        for layer in layers:
             try:
-                self._last_layer = self._layers[camera].queue(Frame(picture.view, frame.taken_s))
+                self._last_layer = self._layers[camera].queue(Frame(layer.view, frame.taken_s))
             except Busy:
                 self._analysis_fault.report("layers come faster than they can be rated")
                 lookout.take_again()

@@ -22,6 +22,7 @@ _FAULTS: dict[Outcome, Reason] = {
     Skip.BLACK: Reason.BLACK,
     Skip.WHITE: Reason.WHITE,
     Skip.BLURRED: Reason.BLURRED,  # at rest, so it is the lens
+    Reason.NOT_MOVING: Reason.NOT_MOVING,
     Reason.WRONG_RESOLUTION: Reason.WRONG_RESOLUTION,
 }
 

@@ -1,6 +1,5 @@
 """The loads of all bays. A change is on disk before it is answered, and a repeated one changes nothing."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -12,8 +11,6 @@ from ferrosight.errors import InputError
 from ferrosight.faults import log
 from ferrosight.imaging.pictures import decode_picture
 from ferrosight.imaging.region import Polygon
-from ferrosight.scrap.drawing import draw_layer
-from ferrosight.scrap.findings import Flag, LayerStatus, Rating
 from ferrosight.scrap.ledger import Ledger, StoredLayer
 from ferrosight.scrap.loads import (
     MAIN_CAMERA,
@@ -24,26 +21,23 @@ from ferrosight.scrap.loads import (
     Delivery,
     Layer,
     Load,
-    LoadSummary,
-    Missing,
     Ruling,
 )
-from ferrosight.scrap.rating import Rated, Rater, digest_of
 from ferrosight.scrap.verdict import judge
 from ferrosight.stations.inbox import MOST_QUEUED, Busy
 from ferrosight.stations.yard_bay import BaySetup, BayState, View
+from ferrosight.stations.yard_records import YardRecords
+from ferrosight.stations.yard_verdicts import rate_again, store_verdict
 from ferrosight.storage import loads as stored
 from ferrosight.storage.database import Database
-from ferrosight.storage.layer_pictures import LayerPictures, as_jpeg
-
-_DAY_S, _SIMULATED_PICTURES_S = 86400, 3600
+from ferrosight.storage.layer_pictures import as_jpeg
 
 
-class Yard:
+class Yard(YardRecords):
     """Any thread may call."""
 
     def __init__(self, database: Database) -> None:
-        self._database, self.pictures = database, LayerPictures(database.folder / "layers")
+        super().__init__(database)
         self._bays: dict[str, BayState] = {}
         self._former_bays: dict[str, BayState] = {}
 
@@ -66,32 +60,6 @@ class Yard:
     def classes(self) -> list[str]:
         return [name for bay in self._bays.values() if bay.setup.model for name in bay.setup.model.card.classes]
 
-    def load(self, load_id: int) -> Load:
-        with self._database.transaction() as connection:
-            layers, grades = stored.layers_of(connection, load_id), stored.grades_given(connection)
-            return stored.load(connection, load_id).load(layers, grades)
-
-    def search(self, search: stored.Search, limit: int) -> list[LoadSummary]:
-        with self._database.transaction() as connection:
-            return stored.summaries(connection, search, limit)
-
-    def layer(self, layer_id: int) -> StoredLayer:
-        with self._database.transaction() as connection:
-            return stored.layer(connection, layer_id)
-
-    def unassigned(self, bay: str | None) -> Sequence[Layer]:
-        with self._database.transaction() as connection:
-            return stored.unassigned(connection, bay)
-
-    def mask(self, layer_id: int) -> bytes | None:
-        with self._database.transaction() as connection:
-            return stored.mask(connection, layer_id)
-
-    def overlay(self, layer_id: int, width_px: int | None = None) -> Array:
-        layer = self.layer(layer_id)
-        picture = self.pictures.preview(layer, width_px)
-        return draw_layer(picture, layer.rating, self.mask(layer_id), width_px, layer.width_px)
-
     def open(self, delivery: Delivery) -> Load:
         if (bay := self._bays.get(delivery.bay)) is None:
             raise InputError(
@@ -113,7 +81,7 @@ class Yard:
                     verdict=judge({}, rules),
                     rules=rules,
                 )
-                ledger = self._judge(connection, bay, ledger)
+                ledger = store_verdict(connection, bay, ledger)
         return self.load(ledger.id)
 
     def add_layer(self, load_id: int, file: bytes, name: str, camera: str = MAIN_CAMERA) -> Layer:
@@ -163,7 +131,7 @@ class Yard:
         with self._changing(self._bays[bay]) as held:
             if (ledger := held.open_load) and ledger.id == load_id and not ledger.has_gap:
                 with self._writing(held) as connection:
-                    self._judge(connection, held, ledger.model_copy(update={"has_gap": True}))
+                    store_verdict(connection, held, ledger.model_copy(update={"has_gap": True}))
 
     def exclude(self, layer_id: int, excluded: bool) -> Layer:
         if (load_id := self.layer(layer_id).load_id) is None:
@@ -172,7 +140,7 @@ class Yard:
             ledger.check_open()
             layer = stored.layer(connection, layer_id).model_copy(update={"excluded": excluded})
             stored.save_layer(connection, layer)
-            self._judge(connection, bay, ledger)
+            store_verdict(connection, bay, ledger)
         return layer
 
     def assign(self, load_id: int, layer_ids: Sequence[int]) -> Load:
@@ -211,28 +179,16 @@ class Yard:
     def close(self, load_id: int) -> Load:
         with self._changing_load(load_id) as (bay, ledger):
             if not ledger.closed_at:
-                self._settle(bay, ledger.model_copy(update={"closed_at": datetime.now(UTC)}), self._layers(load_id))
-                self._drop_old_pictures(bay)
+                has_gap = ledger.has_gap or not bay.setup.saw_all_of(load_id)
+                closed = ledger.model_copy(update={"closed_at": datetime.now(UTC), "has_gap": has_gap})
+                self._settle(bay, closed, self._layers(load_id))
+                self._drop_old_pictures(bay, datetime.now(UTC).timestamp())
         return self.load(load_id)
 
     def decide(self, load_id: int, ruling: Ruling) -> Load:
         with self._changing_load(load_id) as (bay, ledger), self._writing(bay) as connection:
             stored.save_load(connection, ledger.decided(ruling, stored.grades_given(connection), datetime.now(UTC)))
         return self.load(load_id)
-
-    def _ledger(self, load_id: int) -> Ledger:
-        with self._database.transaction() as connection:
-            return stored.load(connection, load_id)
-
-    def _layers(self, load_id: int) -> list[StoredLayer]:
-        with self._database.transaction() as connection:
-            return stored.layers_of(connection, load_id)
-
-    def _twins(self, picture: Array) -> tuple[str, list[StoredLayer]]:
-        """The picture's digest, and the layers that have the same."""
-        digest = digest_of(picture)
-        with self._database.transaction() as connection:
-            return digest, stored.with_digest(connection, digest)
 
     def _bay(self, name: str, ledger: Ledger | None = None) -> BayState:
         """The loads of a bay that is no longer configured can still be closed, weighed and decided."""
@@ -291,7 +247,7 @@ class Yard:
             layer = stored.save_layer(connection, layer)
             stored.set_mask(connection, layer.id, rated.mask)
             if ledger:
-                self._judge(connection, bay, ledger)
+                store_verdict(connection, bay, ledger)
             else:
                 # The oldest make room, and those with an alarm last of all.
                 waiting = sorted(stored.unassigned(connection, bay.name)[:-1], key=lambda f: bool(f.rating.hazards))
@@ -308,7 +264,7 @@ class Yard:
         for layer in layers:
             region_px = ledger.entries.region_of(layer.camera) or layer.camera_region
             if layer.rated_with != rater.fingerprint(region_px):
-                rated = self._rate_again(layer, rater, region_px)
+                rated = rate_again(self.pictures, layer, rater, region_px)
                 update = {"rating": rated.rating, "rated_with": rater.fingerprint(region_px)}
                 changed.append((layer.model_copy(update=update), rated))
         with self._writing(bay) as connection:
@@ -316,40 +272,7 @@ class Yard:
                 stored.set_mask(connection, layer.id, rated.mask)
             for layer in ({layer.id: layer for layer in layers} | {layer.id: layer for layer, _ in changed}).values():
                 stored.save_layer(connection, layer.model_copy(update={"load_id": ledger.id}))
-            self._judge(connection, bay, ledger)
-
-    def _rate_again(self, layer: StoredLayer, rater: Rater, region_px: Polygon | None) -> Rated:
-        try:
-            rated = rater.rate(self.pictures.read(layer.id), region_px, layer.mm_per_px)
-        except Missing:
-            rated = Rated(rater.unreadable(region_px))
-        return Rated(rated.rating.with_alarms_of(layer.rating), rated.mask)
-
-    def _judge(self, connection: Connection, bay: BayState, ledger: Ledger) -> Ledger:
-        rater, layers = bay.setup.rater, stored.layers_of(connection, ledger.id)
-        cameras, excluded = defaultdict[str, list[Rating]](list), list[Rating]()
-        for layer in layers:
-            rating = layer.rating
-            if layer.rated_with != rater.fingerprint(rating.region) and rating.status is not LayerStatus.UNUSABLE:
-                rating = rater.blank(LayerStatus.RECORDED, None, rating.region).with_alarms_of(rating)
-            (excluded if layer.excluded else cameras[layer.camera]).append(rating)
-        verdict = judge(cameras, rater.rules, ledger.entries.declared_grade, excluded, ledger.has_gap)
-        simulated = ledger.simulated or any(layer.simulated for layer in layers)
-        reused = [Flag.REUSED_PICTURE] * (not simulated and stored.shares_a_picture(connection, ledger.id))
-        verdict = verdict.model_copy(update={"flags": verdict.flags + reused, **rater.credit})
-        update = {"verdict": verdict, "rules": rater.rules, "model_grades": rater.model_grades, "simulated": simulated}
-        return stored.save_load(connection, ledger.model_copy(update=update))
-
-    def _drop_old_pictures(self, bay: BayState) -> None:
-        setup, now_s = bay.setup, datetime.now(UTC).timestamp()
-        kept_s = _SIMULATED_PICTURES_S if setup.simulated else setup.config.pictures_d * _DAY_S
-        with self._database.transaction(writing=True) as connection:
-            old = stored.expired(connection, bay.name, now_s - kept_s, only_simulated=setup.simulated)
-            for layer in old:
-                stored.save_layer(connection, layer.model_copy(update={"has_picture": False}))
-                stored.set_mask(connection, layer.id, None)
-        for layer in old:
-            self.pictures.remove(layer.id)
+            store_verdict(connection, bay, ledger)
 
 
 def _check_room(layers: int) -> None:

@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo install test test-long lint
+.PHONY: bench demo install test test-long lint
 
 demo: install
 	$(BIN)/ferrosight demo --port $(PORT)
@@ -15,6 +15,9 @@ test: .venv/with-dev
 
 test-long: .venv/with-train
 	$(BIN)/pytest -m long
+
+bench: .venv/with-train .venv-peers/ready
+	cd benchmarks && ../$(BIN)/python -m suite $(PARTS)
 
 lint: .venv/with-train
 	$(BIN)/ruff check .
@@ -36,3 +39,8 @@ $(BIN)/pip:
 .venv/with-train: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable ".[dev,train]"
 	touch $@ .venv/with-dev .venv/with-service
+
+.venv-peers/ready: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@

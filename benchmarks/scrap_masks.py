@@ -25,7 +25,7 @@ from ferrosight_export.masks.scoring import confusion_of, iou_pct, mask_scores
 
 def count_alarms(layer: Layer, found: np.ndarray) -> Counter[tuple[str, str]]:
     counts, alarmed = Counter(), np.zeros(found.shape, np.uint8)
-    for sighting in find_hazards(found, CLASS_NAMES, HazardRules(), MM_PER_PX):
+    for sighting in find_hazards(found, CLASS_NAMES, HazardRules(measured=()), MM_PER_PX):
         (left, top, right, bottom), label = sighting.box_px, CLASS_NAMES.index(sighting.scrap_class)
         box = np.s_[top:bottom, left:right]
         alarmed[box] |= np.uint8(1 + (sighting.scrap_class == SEALED))

@@ -32,6 +32,7 @@ def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
     assert not out.exists()
     done = run(*command)
     assert done.returncode == 0, done.stderr
+    assert "runs in 8-bit integers" in done.stdout + done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
     assert b"site-packages" not in out.read_bytes()
 

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from suite.common import FIGURES, ROOT, Bench
 
-PARTS = ("pellets", "peers", "commands", "service", "history", "scrap", "loads", "phases", "training")
+PARTS = ("pellets", "peak", "peers", "commands", "service", "history", "scrap", "loads", "phases", "training")
 
 
 def main() -> None:

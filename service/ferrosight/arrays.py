@@ -1,5 +1,6 @@
 """Array aliases and the one way that hot loops are compiled."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -13,4 +14,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def compiled(function: _Function) -> _Function:
     """Compile with Numba. Never `parallel`: that aborts under threads where libgomp is missing."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+    dispatcher = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        warnings.warn("Every start is slow: set NUMBA_CACHE_DIR to a folder that this user can write", stacklevel=1)
+    return cast(_Function, dispatcher)

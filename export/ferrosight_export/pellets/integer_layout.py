@@ -35,7 +35,7 @@ class _Stem(nn.Module):
         # Over three groups of four pixels, the two outputs' kernels begin at the fourth and the sixth.
         rows = torch.cat([nn.functional.pad(kernel, padding) for padding in ((3, 5), (5, 3))])
         self.pairs = nn.Conv2d(4, len(rows), (4, 3), (2, 1), padding=1)
-        self.pairs.load_state_dict({"weight": rows.unflatten(2, (3, 4)).permute(_FIRST), "bias": bias.repeat(2)})
+        self.pairs.load_state_dict({"weight": rows.reshape(-1, 4, 3, 4).permute(_FIRST), "bias": bias.repeat(2)})
 
     def forward(self, luminance: Tensor) -> Tensor:
         rows = luminance.shape[2]

@@ -112,10 +112,10 @@ def _vote(cells: Array, lead: Array, peaks: Array) -> Array:
             for i in range(max(0, column - 1), min(columns, column + 2)):
                 if lead[_LOGIT, j, i] < min(0, logit) or not _agree(lead, row, column, j, i):
                     continue
-                weight, cell = np.float32((1 + math.exp(-lead[_LOGIT, j, i])) ** -3), cells[j, i]
+                weight, cell = (1 + math.exp(-lead[_LOGIT, j, i])) ** -3, cells[j, i]
                 total, x, y = total + weight, x + weight * lead[_X, j, i], y + weight * lead[_Y, j, i]
                 for channel in range(FOREGROUND):
-                    sums[channel] += weight * cell[channel]
+                    sums[channel] += np.float32(weight) * cell[channel]
         sums *= np.float32(1 / total)
         sums[SCORE], sums[OFFSET], sums[OFFSET + 1] = logit, x / total, y / total
     return voted

@@ -64,8 +64,21 @@ def overlapping_circles(centre_px: Array, radius_px: Array) -> tuple[Array, Arra
                     other = previous[other]
         if len(pairs) - found < count:  # room for whatever the next one finds
             pairs, shared_px = np.concatenate((pairs, pairs)), np.concatenate((shared_px, shared_px))
-    order = np.argsort(pairs[:found, 0])
-    return pairs[order], shared_px[order]
+    return _by_later(pairs[:found], shared_px[:found], count)
+
+
+@compiled
+def _by_later(pairs: Array, shared_px: Array, count: int) -> tuple[Array, Array]:
+    """A counting sort."""
+    starts = np.zeros(count + 1, np.int64)
+    for later in pairs[:, 0]:
+        starts[later + 1] += 1
+    starts, sorted_pairs, sorted_px = starts.cumsum(), np.empty_like(pairs), np.empty_like(shared_px)
+    for pair, later in enumerate(pairs[:, 0]):
+        at = starts[later]
+        sorted_pairs[at, 0], sorted_pairs[at, 1], sorted_px[at] = later, pairs[pair, 1], shared_px[pair]
+        starts[later] += 1
+    return sorted_pairs, sorted_px
 
 
 @compiled

@@ -33,8 +33,8 @@ CLASS = 7  # a logit for each of SHAPES
 SHAPES = np.array([PelletClass.NICE, PelletClass.UGLY, PelletClass.JOINT])
 ANSWERS = CLASS + len(SHAPES)
 
-_REACHES = np.r_[RADII, RADII[-1:]]  # padded to fill a vector register
-_DIRECTIONS = RAY_DIRECTIONS.astype(np.float32)
+# Where each value of a profile is sampled, in ray lengths. The place of a ray's own length repeats its last sample.
+_STEPS_X, _STEPS_Y = (np.outer(axis, np.r_[RADII, RADII[-1]]).astype(np.float32).ravel() for axis in RAY_DIRECTIONS.T)
 
 
 def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
@@ -43,7 +43,10 @@ def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
     radius_px = outlines.radius_px
     # Each pixel with its right neighbour as one 16-bit word, which halves the scattered reads.
     twins: Array = np.ndarray((grey.size - 1,), "<u2", np.ascontiguousarray(grey), strides=(1,))
-    _profiles(twins, grey.shape, outlines.centre_px, outlines.rays_px.astype(np.float32), radius_px, rows)
+    in_memory_order = np.argsort(outlines.centre_px[:, 1])
+    _profiles(
+        twins, grey.shape, outlines.centre_px, outlines.rays_px.astype(np.float32), radius_px, in_memory_order, rows
+    )
     border_px = np.minimum(outlines.centre_px, np.subtract(grey.shape[::-1], 1) - outlines.centre_px).min(axis=1)
     is_joint = outlines.pellet_class == PelletClass.JOINT
     pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px)
@@ -94,39 +97,41 @@ def _crowding(pairs: Array, shared_px: Array, area_px: Array, visible: Array, sc
 
 @compiled
 def _profiles(
-    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, rows: Array
+    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, order: Array, rows: Array
 ) -> None:
     """Bilinear samples, brought to mean 0 and spread 1 for each pellet. Written so that the loops vectorise."""
     height, width = shape
-    stride, low_byte, byte = np.uint32(width), np.uint16(255), np.uint16(8)
     zero, right, bottom = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
     x, y = np.zeros(PROFILE, np.float32), np.zeros(PROFILE, np.float32)
-    at, corners = np.empty(PROFILE, np.uint32), np.empty((2, PROFILE), np.uint16)
-    for pellet in np.argsort(centre_px[:, 1]):  # in memory order
+    length_px, value = np.zeros_like(x), np.zeros_like(x)
+    upper_twin, lower_twin = np.empty(PROFILE, np.uint16), np.empty(PROFILE, np.uint16)
+    at, twins_below = np.empty(PROFILE, np.uint32), twins[width:]
+    for pellet in order:
         centre_x, centre_y, row = np.float32(centre_px[pellet, 0]), np.float32(centre_px[pellet, 1]), rows[pellet]
         for ray in range(RAYS):
-            dx, dy = rays_px[pellet, ray] * _DIRECTIONS[ray, 0], rays_px[pellet, ray] * _DIRECTIONS[ray, 1]
+            ray_px = rays_px[pellet, ray]
             for step in range(PER_RAY):
-                at_step = np.uint32(ray * PER_RAY + step)
-                x[at_step], y[at_step] = centre_x + dx * _REACHES[step], centre_y + dy * _REACHES[step]
+                length_px[np.uint32(ray * PER_RAY + step)] = ray_px
         for i in range(PROFILE):
-            u, v = min(max(x[i], zero), right), min(max(y[i], zero), bottom)
-            at[i] = np.uint32(v) * stride + np.uint32(u)
+            u = min(max(centre_x + length_px[i] * _STEPS_X[i], zero), right)
+            v = min(max(centre_y + length_px[i] * _STEPS_Y[i], zero), bottom)
+            at[i] = np.int32(v) * np.int32(width) + np.int32(u)
             x[i], y[i] = u - np.floor(u), v - np.floor(v)
         for i in range(PROFILE):
-            corners[0, i], corners[1, i] = twins[at[i]], twins[at[i] + stride]
+            upper_twin[i], lower_twin[i] = twins[at[i]], twins_below[at[i]]
         total = squares = zero
         for i in range(PROFILE):
-            upper, lower = np.float32(corners[0, i] & low_byte), np.float32(corners[1, i] & low_byte)
-            upper += x[i] * (np.float32(corners[0, i] >> byte) - upper)
-            lower += x[i] * (np.float32(corners[1, i] >> byte) - lower)
-            value = upper + y[i] * (lower - upper)
-            row[i], total, squares = value, total + value, squares + value * value
+            upper, lower = np.float32(np.uint8(upper_twin[i])), np.float32(np.uint8(lower_twin[i]))
+            upper += x[i] * (np.float32(np.uint8(upper_twin[i] >> 8)) - upper)
+            lower += x[i] * (np.float32(np.uint8(lower_twin[i] >> 8)) - lower)
+            level = upper + y[i] * (lower - upper)
+            value[i], total, squares = level, total + level, squares + level * level
         mean = total / np.float32(PROFILE)
         gain = np.float32(1 / (math.sqrt(max(float(squares / PROFILE - mean * mean), 0.0)) + 0.3))
         for i in range(PROFILE):
-            row[i] = (row[i] - mean) * gain
+            row[i] = (value[i] - mean) * gain
         # Blur spreads light, and a tone curve then moves a bright edge outwards: the more, the higher its contrast.
         row[PROFILE] = -math.log(gain * (mean + 1) / 4)
+        per_radius = np.float32(1 / radius_px[pellet])
         for ray in range(RAYS):
-            row[ray * PER_RAY + PER_RAY - 1] = 6 * (rays_px[pellet, ray] / radius_px[pellet] - 1)
+            row[ray * PER_RAY + PER_RAY - 1] = np.float32(6) * (rays_px[pellet, ray] * per_radius - np.float32(1))

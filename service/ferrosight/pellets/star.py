@@ -62,7 +62,7 @@ def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_
     card = model.card
 
     def first_look(tile: Array) -> Array:
-        return model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0].transpose(2, 0, 1)
+        return np.moveaxis(model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0], -1, 0)
 
     levels = levels_of(network_input(working, card.luminance_window_px, gain_for(working)))
     predicted = run_tiled(first_look, levels, _TILING)

@@ -12,7 +12,7 @@ _SAMPLE_PX, _OCTAVES = 1024, 5
 # contrast, and of its steps from one size to the next. Compression and focus change the finest step most.
 _LEAST_SPREAD = np.r_[[6.0] * 3, [2.0] * 4, 0.2, 0.15, [0.08] * (_OCTAVES - 2)]
 _MOST_KEPT, _SLACK = 200, 1.3
-_LEAST_LIMIT, _ROOM_FOR_FEW = 0.65, 1.5  # a few pictures do not show how far their kind may vary
+_LEAST_LIMIT, _ROOM_FOR_FEW = 0.75, 1.5  # a few pictures do not show how far their kind may vary
 
 
 def signature(picture: Array) -> Array:

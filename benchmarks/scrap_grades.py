@@ -11,19 +11,18 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import onnx
 from ferrosight.imaging.pictures import SUFFIXES, in_natural_order, read_picture
 from ferrosight.inference.card import GradesCard
 from ferrosight.inference.model import Model
 from ferrosight.scrap.grading import Grading, grade_picture, judge, views_of
-from ferrosight_export.grades.head import fit_head, likeness_of
-from ferrosight_export.grades.network import Describer
+from ferrosight_export.grades.head import fit_head
 from ferrosight_export.grades.photos import graded_paths, read_photos
 from ferrosight_export.grades.recipe import train_grades
 from ferrosight_export.grades.scoring import grade_scores, lines_by_grade
 from ferrosight_export.job import Job
-from ferrosight_export.trainer import Budget, apply
-from scipy.special import softmax
+from ferrosight_export.trainer import Budget
 
 MOST_OTHERS = 25  # of each folder, evenly spaced
 
@@ -34,18 +33,22 @@ def reviews(gradings: list[Grading]) -> str:
 
 
 def left_out(path: Path, card: GradesCard, training: Path, test: dict[Path, str]) -> list[Grading]:
-    photos, describer, gradings = read_photos(training), Describer(card.network).eval(), []
-    saved = {each.name: each for each in onnx.load(path).graph.initializer}
-    known, foreign = (onnx.numpy_helper.to_array(saved[name]) for name in ("known", "foreign"))
+    photos, whole, gradings = read_photos(training), onnx.load(path), []
+    saved = {each.name: each for each in whole.graph.initializer}
+    known, foreign = (onnx.numpy_helper.to_array(saved[f"head.{name}"]) for name in ("known", "foreign"))
+    (features,) = {*next(node for node in whole.graph.node if "head.known" in node.input).input} - {"head.known"}
+    whole.graph.output.append(onnx.ValueInfoProto(name=features))
+    with TemporaryDirectory() as scratch:
+        onnx.save(whole, Path(scratch, "open.onnx"))
+        model = Model(Path(scratch, "open.onnx"), GradesCard)
     for label, grade in enumerate(photos.grades):
         kept = photos.labels != label
-        head = fit_head(known[kept], photos.labels[kept] - (photos.labels[kept] > label), photos.groups[kept], foreign)
-        limits = {"least_confidence": head.least_confidence, "least_likeness": head.least_likeness}
+        fit = fit_head(known[kept], photos.labels[kept] - (photos.labels[kept] > label), photos.groups[kept], foreign)
+        limits = {"least_confidence": fit.least_confidence, "least_likeness": fit.least_likeness}
         without = card.model_copy(update={"classes": tuple(g for g in photos.grades if g != grade), **limits})
-        for photo in (photo for photo, truth in test.items() if truth == grade):
-            features = apply(describer, views_of(read_picture(photo), card.side_px))
-            chances = softmax(head.weights @ features + head.biases)
-            gradings.append(judge(without, chances, likeness_of(features, known[kept], foreign)))
+        own = [views_of(read_picture(photo), card.side_px) for photo, truth in test.items() if truth == grade]
+        answers = fit.head(np.array([model.run(views)[-1] for views in own]))
+        gradings += [judge(without, *answer) for answer in zip(*answers, strict=True)]
     return gradings
 
 

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from ferrosight.cli import train
+from ferrosight.cli.main import application
 from ferrosight.errors import InputError
 from ferrosight.inference.card import GradesCard
 from ferrosight.inference.model import Model
@@ -9,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from support.scenes import bed_picture
+from typer.testing import CliRunner
 
 CARD = GradesCard(classes=("A", "B"), network="", trained_on="", side_px=8, least_confidence=0.8, least_likeness=0.5)
 FOREIGN = np.zeros((1, 24))
@@ -37,15 +40,14 @@ def clusters(rng, count, spread):
 @pytest.mark.long
 def test_confidence_is_calibrated_on_new_photos():
     from ferrosight_export.grades.head import fit_head
-    from scipy.special import softmax
 
     rng = np.random.default_rng(0)
-    head, (features, labels) = fit_head(*clusters(rng, 600, 0.4), np.arange(600), FOREIGN), clusters(rng, 4000, 0.4)
-    chances = softmax(features @ head.weights.T + head.biases, axis=1)
+    fit, (features, labels) = fit_head(*clusters(rng, 600, 0.4), np.arange(600), FOREIGN), clusters(rng, 4000, 0.4)
+    chances, _ = fit.head(features)
     confidence, right = chances.max(axis=1), chances.argmax(axis=1) == labels
     assert right.mean() < 0.92
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.03)
-    assert right[confidence >= head.least_confidence].mean() >= 0.95
+    assert right[confidence >= fit.least_confidence].mean() >= 0.95
 
 
 @pytest.mark.long
@@ -53,9 +55,26 @@ def test_layers_of_one_load_do_not_vouch_for_each_other():
     from ferrosight_export.grades.head import fit_head
 
     features, labels = clusters(np.random.default_rng(0), 40, spread=100)  # nothing to learn
-    head = fit_head(features.repeat(5, axis=0), labels.repeat(5), np.arange(40).repeat(5), FOREIGN)
-    assert (head.held_chances.argmax(axis=1) == labels.repeat(5)).mean() < 0.45
-    assert (head.held_chances.max(axis=1) < head.least_confidence).all()
+    fit = fit_head(features.repeat(5, axis=0), labels.repeat(5), np.arange(40).repeat(5), FOREIGN)
+    assert (fit.held_chances.argmax(axis=1) == labels.repeat(5)).mean() < 0.45
+    assert (fit.held_chances.max(axis=1) < fit.least_confidence).all()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("photos", "least_confidence"), [(40, 0.9 + 0.1 * 21 / 40), (400, 0.6)])
+def test_one_error_raises_the_review_limit_unless_many_photos_outweigh_it(photos, least_confidence):
+    from ferrosight_export.grades.head import _least_confidence
+
+    confidence, is_right = 1 - 0.1 * np.arange(photos) / photos, np.arange(photos) != 20
+    assert _least_confidence(confidence, is_right, np.ones(photos)) == pytest.approx(least_confidence)
+
+
+@pytest.mark.parametrize("option", [("--steps", 5), ("--validation", 0.1), ("--afresh",)])
+def test_an_option_that_grades_have_no_use_for_is_refused(tmp_path, monkeypatch, option):
+    monkeypatch.setattr(train, "need_train_extra", lambda: None)
+    with pytest.raises(InputError, match=f"{option[0]} does not apply to grades"):
+        words = ["train", "grades", tmp_path, "--out", tmp_path / "m.onnx", *option]
+        CliRunner().invoke(application("train"), list(map(str, words)), catch_exceptions=False)
 
 
 def save(path, picture):
@@ -102,8 +121,10 @@ def test_a_model_from_loads_grades_new_ones_and_sends_pellets_to_review(tmp_path
     for kind in ("heavy", "new"):
         for seed in range(8):
             save(tmp_path / kind / f"load-{seed}" / "1.png", photo(seed, kind))
-    train_grades(Job(tmp_path / "m.onnx", Budget(), pictures=tmp_path))
+    said = []
+    train_grades(Job(tmp_path / "m.onnx", Budget(0.001), pictures=tmp_path, network="dinov2-small", say=said.append))
     model = Model(tmp_path / "m.onnx", GradesCard)
+    assert any("over --minutes" in line for line in said)
     assert model.card.scores["agreement_pct"] == 100
     for kind in ("heavy", "new"):
         assert {grade_picture(model, photo(seed, kind)).grade for seed in (20, 21, 22)} - {None} == {kind}

@@ -1,19 +1,20 @@
-"""From features to grades: a ridge classifier, calibrated on photos that it has not seen, and its limits."""
+"""From features to grades: a ridge classifier and each grade's nearest photo, calibrated on unseen photos."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from ferrosight.arrays import Array
 from ferrosight.errors import InputError
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from scipy.stats import beta
 from sklearn.linear_model import Ridge
 
 _FOLDS = 5
 _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0)
-_SHARPNESS = (0.1, 100.0)  # the range of the factor on the scores
-# The aim is 95% on new photos. A limit that is fitted to a few hundred needs a margin.
-_AIMED_AGREEMENT, _LEAST_CONFIDENCE = 0.97, 0.6
+_FACTORS = ((0.1, 100.0), (0.0, 100.0))  # their ranges: on the ridge's scores, and on the nearest photos' likeness
+_AIMED_AGREEMENT, _RISK = 0.95, 0.1  # the second is the chance that the folds flatter a lower agreement so much
+_LEAST_CONFIDENCE = 0.6
 _UNFAMILIAR_SHARE = 0.05  # of new photos of known grades: the price of noticing other things
 
 
@@ -21,6 +22,21 @@ _UNFAMILIAR_SHARE = 0.05  # of new photos of known grades: the price of noticing
 class Head:
     weights: Array  # a row for each grade
     biases: Array
+    pull: float  # of each grade's nearest photo
+    known: Array  # the features of the training photos
+    members: Array  # for each grade, 1 for its photos among those
+    foreign: Array
+
+    def __call__(self, features: Array) -> tuple[Array, Array]:
+        """Each photo's chances and its likeness."""
+        nearest = _nearest(features, self.known, self.members)
+        chances = softmax(features @ self.weights.T + self.biases + self.pull * nearest, axis=1)
+        return chances, _likeness(features, nearest, self.foreign)
+
+
+@dataclass(frozen=True)
+class Fit:
+    head: Head
     least_confidence: float
     least_likeness: float
     held_chances: Array  # for each photo, from a head that saw nothing of its group
@@ -37,51 +53,58 @@ def folds_of(labels: Array, groups: Array) -> Array:
     return np.array([fold_of[group] for group in groups])
 
 
-def likeness_of(features: Array, known: Array, foreign: Array) -> Array:
-    """To the nearest known photo; 0 for one that is nearer to a foreign picture."""
-    nearest = (features @ known.T).max(axis=-1)
-    return np.asarray(nearest * (nearest > (features @ foreign.T).max(axis=-1)))
-
-
-def fit_head(features: Array, labels: Array, groups: Array, foreign: Array) -> Head:
+def fit_head(features: Array, labels: Array, groups: Array, foreign: Array) -> Fit:
     """`features` have length 1. A group counts once, however many photos it has."""
     folds, truth = folds_of(labels, groups), np.eye(labels.max() + 1)[labels]
     counts = 1 / np.bincount(groups)[groups]
     balanced = counts / np.sqrt(counts @ truth)[labels]
-    sides = [folds == fold for fold in np.unique(folds)]
+    sides, nearest = [folds == fold for fold in np.unique(folds)], np.zeros(truth.shape)
+    for held in sides:
+        nearest[held] = _nearest(features[held], features[~held], truth[~held].T)
+    likeness = _likeness(features, nearest, foreign)
+    if not likeness.any():
+        raise InputError("the photos are more like beds of pellets than like each other")
+    # As in Platt's scaling, a few groups that are all right do not earn certainty.
+    doubt = 1 / (counts.sum() + 2)
+    targets = truth * (1 - doubt) + (1 - truth) * doubt / (truth.shape[1] - 1)
 
     def ridge(penalty: float, chosen: Array) -> Ridge:
         return Ridge(penalty).fit(features[chosen], truth[chosen], balanced[chosen] * counts.sum() / balanced.sum())
 
-    def trial(penalty: float) -> tuple[float, float, float, Array]:
-        scores = np.zeros(truth.shape)
+    def trial(penalty: float) -> tuple[float, float, Array, Array]:
+        both = np.dstack([np.zeros(truth.shape), nearest])
         for held in sides:
-            scores[held] = ridge(penalty, ~held).predict(features[held])
-        # As in Platt's scaling, a few groups that are all right do not earn certainty.
-        doubt = 1 / (counts.sum() + 2)
-        targets = truth * (1 - doubt) + (1 - truth) * doubt / (truth.shape[1] - 1)
-        best = minimize_scalar(lambda by: -counts @ (targets * log_softmax(by * scores, 1)).sum(1), bounds=_SHARPNESS)
-        return best.fun, penalty, best.x, softmax(best.x * scores, 1)
+            both[held, :, 0] = ridge(penalty, ~held).predict(features[held])
+        best = minimize(lambda by: -counts @ (targets * log_softmax(both @ by, 1)).sum(1), (1, 1), bounds=_FACTORS)
+        return best.fun, penalty, best.x, softmax(both @ best.x, 1)
 
-    _, penalty, sharpness, chances = min(map(trial, _PENALTIES), key=lambda result: result[0])
-    likeness = np.zeros(len(labels))
-    for held in sides:
-        likeness[held] = likeness_of(features[held], features[~held], foreign)
-    if not likeness.any():
-        raise InputError("the photos are more like beds of pellets than like each other")
+    _, penalty, (sharpness, pull), chances = min(map(trial, _PENALTIES), key=lambda result: result[0])
     least_likeness = float(np.quantile(likeness[likeness > 0], _UNFAMILIAR_SHARE))
     familiar, final = likeness >= least_likeness, ridge(penalty, np.ones(len(labels), bool))
-    least_confidence = _least_confidence(chances.max(axis=1)[familiar], (chances.argmax(axis=1) == labels)[familiar])
-    return Head(
-        sharpness * final.coef_, sharpness * final.intercept_, least_confidence, least_likeness, chances, likeness
-    )
+    is_right = chances.argmax(axis=1) == labels
+    least_confidence = _least_confidence(chances.max(axis=1)[familiar], is_right[familiar], counts[familiar])
+    head = Head(sharpness * final.coef_, sharpness * final.intercept_, float(pull), features, truth.T, foreign)
+    return Fit(head, least_confidence, least_likeness, chances, likeness)
 
 
-def _least_confidence(confidence: Array, is_right: Array) -> float:
-    """The lowest at which the graded photos agree as aimed; 1 if there is none."""
+def _nearest(features: Array, known: Array, members: Array) -> Array:
+    alike = features @ known.T
+    return np.stack([alike[:, own > 0].max(axis=1, initial=0) for own in members], axis=1)
+
+
+def _likeness(features: Array, nearest: Array, foreign: Array) -> Array:
+    """To the nearest known photo; 0 for one that is nearer to a foreign picture."""
+    likeness = nearest.max(axis=1)
+    return np.asarray(likeness * (likeness > (features @ foreign.T).max(axis=1)))
+
+
+def _least_confidence(confidence: Array, is_right: Array, counts: Array) -> float:
+    """The lowest from which the photos prove the aimed agreement, by Clopper and Pearson's bound; 1 if there is none.
+
+    A few dozen loads can prove no such thing. For them it is the lowest from which every photo agreed."""
     order = np.argsort(-confidence)
-    agreement = np.cumsum(is_right[order]) / np.arange(1, len(order) + 1)
-    enough = np.flatnonzero(agreement >= _AIMED_AGREEMENT)
+    right, wrong = np.cumsum((counts * is_right)[order]), np.cumsum((counts * ~is_right)[order])
+    enough = np.flatnonzero((beta.ppf(_RISK, right, wrong + 1) >= _AIMED_AGREEMENT) | (wrong == 0))
     if not len(enough):
         return 1.0
     is_all = enough[-1] == len(order) - 1

@@ -108,3 +108,27 @@ def test_rescaling_keeps_things_where_they_are(zoom):
     moments = cv2.moments(rescale(spot, size_px))
     centre_px = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     assert centre_px == pytest.approx(np.array([250.5, 100.5]) * size_px / (400, 300) - 0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_jpeg_may_be_padded_but_is_refused_wherever_it_is_cut(progressive, mode):
+    noise = Image.fromarray(np.random.default_rng(0).integers(256, size=(48, 64, 3), dtype=np.uint8)).convert(mode)
+    content = saved(noise, "JPEG", progressive=progressive)
+    for whole in (content, content + b"tail", content[:-2] + bytes(40) + content[-2:]):
+        assert np.array_equal(decode_picture(whole), Image.open(io.BytesIO(content)))
+    for length in range(1, len(content) - 2, 7):
+        with pytest.raises(InputError):
+            decode_picture(content[:length])
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("restart_rows", [0, 1])
+def test_a_jpeg_that_has_lost_its_middle_or_was_closed_early_is_refused(orientation, restart_rows):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = saved(Image.fromarray(picture()), "JPEG", exif=exif, restart_marker_rows=restart_rows)
+    half = len(content) // 2
+    for damaged in (content[:half] + content[half + 1500 :], content[:half] + content[-2:]):
+        with pytest.raises(InputError, match="truncated or damaged"):
+            decode_picture(damaged)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import simplejpeg
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from ferrosight.arrays import Array
 from ferrosight.errors import InputError
@@ -19,6 +20,7 @@ SUFFIXES = frozenset(
 )
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF")
 _SENSOR_BITS = (8, 10, 12, 14, 16)
+_LOST_DATA = re.compile("premature end|bad Huffman code|bad arithmetic code|instead of RST", re.IGNORECASE)  # libjpeg's
 
 # Pillow warns of what we refuse or can measure all the same: huge sizes, and broken EXIF.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -69,6 +71,10 @@ def _decode(file: io.BufferedIOBase, most_megapixels: int) -> Array:
     try:
         image = Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
         check_size(*image.size, most_megapixels)
+        if image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB"):
+            pixels = _strict_jpeg(file, image.mode)
+            if pixels is not None and image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+                return pixels
         # Pillow would keep only the high byte of deep colour, which is nearly black at 12 bits.
         is_deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile) and image.format != "BMP"
         ImageOps.exif_transpose(image, in_place=True)
@@ -87,6 +93,18 @@ def _decode(file: io.BufferedIOBase, most_megapixels: int) -> Array:
         raise InputError(f"the picture is over the limit of {most_megapixels} megapixels") from error
     except Exception as error:  # Pillow's decoders raise many kinds
         raise InputError(f"the picture is truncated or damaged ({error})") from error
+
+
+def _strict_jpeg(file: io.BufferedIOBase, mode: str) -> Array | None:
+    """Pillow is slower, and fills in lost data without a word. None for a harmless oddity, such as padding."""
+    file.seek(0)
+    try:
+        pixels: Array = simplejpeg.decode_jpeg(file.read(), "RGB" if mode == "RGB" else "GRAY")
+    except ValueError as error:
+        if _LOST_DATA.search(str(error)):
+            raise
+        return None
+    return pixels if mode == "RGB" else pixels[:, :, 0]
 
 
 def sensor_bits(deep: Array) -> int:

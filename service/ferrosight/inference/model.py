@@ -100,6 +100,7 @@ def _start_session(content: bytes, gpu: int | None, threads: int | None) -> "onn
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or usable_cores()
+    options.enable_mem_pattern = False  # its planned block would come on top of the first run's memory
     # Threads may spin between the layers of one run, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     cuda = [] if gpu is None else [(_CUDA_PROVIDER, {"device_id": str(gpu), **_CUDA_OPTIONS})]

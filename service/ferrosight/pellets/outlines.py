@@ -63,7 +63,8 @@ class Outlines:
     @property
     def width_px(self) -> Array:
         """The narrowest slot that the outline passes."""
-        width: Array = np.ptp(self.polygons_px @ RAY_DIRECTIONS[: RAYS // 2].T, axis=1).min(axis=1)
+        cosines = (RAY_DIRECTIONS[: RAYS // 2] @ RAY_DIRECTIONS.T).astype(np.float32)
+        width: Array = np.ptp(cosines[..., None] * np.ascontiguousarray(self.rays_px.T, np.float32), axis=1).min(axis=0)
         return width
 
     def moved(self, zoom: Array, origin_px: tuple[int, int] = (0, 0)) -> Self:

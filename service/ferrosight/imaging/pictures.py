@@ -20,7 +20,8 @@ SUFFIXES = frozenset(
 )
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "GIF")
 _SENSOR_BITS = (8, 10, 12, 14, 16)
-_LOST_DATA = re.compile("premature end|bad Huffman code|bad arithmetic code|instead of RST", re.IGNORECASE)  # libjpeg's
+# In libjpeg's warnings. Webcams leave a few stray bytes before restart markers; a hundred are what is left of a row.
+_LOST_DATA = re.compile(r"[Pp]remature end|bad \w+ code|instead of RST|\d{3} extraneous bytes before marker 0xd[0-7]")
 
 # Pillow warns of what we refuse or can measure all the same: huge sizes, and broken EXIF.
 warnings.filterwarnings("ignore", module=r"PIL\.")

@@ -1,6 +1,7 @@
 """Rules, verdicts and `ferrosight rate`."""
 
 import csv
+import io
 import json
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from ferrosight.inference.model import Model
 from ferrosight.scrap.findings import Rating
 from ferrosight.scrap.hazards import find_hazards
 from ferrosight.scrap.rating import Rater
-from ferrosight.scrap.report import report_html
+from ferrosight.scrap.report import Exhibit, layers_csv, report_html
 from ferrosight.scrap.rules import HazardRules, Rules
 from ferrosight.scrap.verdict import as_percent, grade_by_limits, judge
 from ferrosight.scrap_classes import CLASS_NAMES, NOT_CARGO
@@ -196,6 +197,13 @@ def test_with_no_scale_the_verdict_says_that_lengths_were_not_measured(tmp_path)
         ("partly_checked", ["no_scale"]),
     ]
     assert "not measured against the limit" in report_html(verdicts[1], [])
+
+
+def test_rows_with_different_classes_share_one_heading():
+    shares = (None, {"thin": 100}, {"thick": 60, "thin": 40})
+    text = layers_csv([Exhibit("=a\r\n", Rating(status="rated", area_pct=each)) for each in shares])
+    rows = [(row["thin_area_pct"], row["thick_area_pct"]) for row in csv.DictReader(io.StringIO(text, newline=""))]
+    assert rows == [("", ""), ("100.0", ""), ("40.0", "60.0")]
 
 
 def rate(*arguments):

@@ -7,8 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from ferrosight.api.common import ThePlant, binary, csv_response, download, html_response, problems, read_body
-from ferrosight.errors import InputError
+from ferrosight.api.common import ThePlant, binary, download, html_response, problems, read_body
 from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.scrap.drawing import colour_of, shrunk
 from ferrosight.scrap.loads import (
@@ -23,7 +22,7 @@ from ferrosight.scrap.loads import (
     Missing,
     Ruling,
 )
-from ferrosight.scrap.report import load_rows
+from ferrosight.scrap.report import loads_csv
 from ferrosight.scrap.rules import Name
 from ferrosight.scrap_classes import CLASS_NAMES, NOT_CARGO
 from ferrosight.stations.yard import Yard
@@ -73,12 +72,6 @@ def _file(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: binary(media_type)}}
 
 
-def _all_of(yard: Yard, search: Search) -> list[LoadSummary]:
-    if len(loads := yard.search(search, MOST_EXPORTED + 1)) > MOST_EXPORTED:
-        raise InputError(f"an export takes at most {MOST_EXPORTED} loads; narrow it with start and end")
-    return loads[::-1]
-
-
 @router.post("", status_code=201)
 def open_load(yard: TheYard, delivery: Delivery) -> Load:
     """A bay has one open load. The same request again gives the same load, whatever its state by then."""
@@ -94,13 +87,13 @@ def list_loads(yard: TheYard, page: Annotated[Page, Query()]) -> list[LoadSummar
 @router.get("/loads.csv", **_file("text/csv"))
 def loads_as_csv(yard: TheYard, search: Annotated[Search, Query()]) -> Response:
     """Oldest first."""
-    return csv_response(load_rows(_all_of(yard, search)), "loads.csv")
+    return Response(loads_csv(yard.export(search, MOST_EXPORTED)), headers=download("loads.csv"), media_type="text/csv")
 
 
 @router.get("/training.zip", **_file("application/zip"))
 def training_data(yard: TheYard, search: Annotated[TrainingSearch, Query()]) -> Response:
     """The layers of confirmed loads, in a folder for each grade. Unpack it for `ferrosight train grades`."""
-    if not (loads := fit_for_training(_all_of(yard, search), search.simulated)):
+    if not (loads := fit_for_training(yard.export(search, MOST_EXPORTED), search.simulated)):
         raise Missing(
             f"no {'' if search.simulated else 'real '}load that fits the search is {LoadStatus.CONFIRMED} yet"
         )

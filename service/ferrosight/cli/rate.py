@@ -38,10 +38,9 @@ def rate(
 
     from ferrosight.archive.files import Failure, list_files
     from ferrosight.cli.options import check_destinations, region_in
-    from ferrosight.csv_text import csv_text
     from ferrosight.scrap.loads import MAIN_CAMERA
     from ferrosight.scrap.rating import digest_of
-    from ferrosight.scrap.report import Exhibit, layer_rows, report_html
+    from ferrosight.scrap.report import Exhibit, layers_csv, report_html
     from ferrosight.scrap.verdict import judge
 
     region_px, rater = region_in(region), _rater(model, rules, multi_scale, allow_simulated_model, device)
@@ -69,7 +68,7 @@ def rate(
     if verdict:
         verdict.write_text(proposal.model_dump_json(indent=2) + "\n", "utf-8")
     if csv:
-        csv.write_text(csv_text(layer_rows(exhibits)), "utf-8", newline="")
+        csv.write_text(layers_csv(exhibits), "utf-8", newline="")
     if report:
         report.write_text(report_html(proposal, exhibits), "utf-8")
     raise typer.Exit(int(failed))

@@ -1,17 +1,19 @@
 """A load's printable report, and its row in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from typing import Self
+from typing import Any, Self
 
 from ferrosight.arrays import Array
+from ferrosight.csv_text import csv_line, csv_text
 from ferrosight.pages import data_url, render
 from ferrosight.scrap.drawing import colour_of, draw_layer
-from ferrosight.scrap.findings import WORDS, Rating, Record, Verdict
+from ferrosight.scrap.findings import WORDS, Rating, Verdict
 from ferrosight.scrap.loads import Load, LoadSummary
 
 _WIDTH_PX, _ALARM_WIDTH_PX = 720, 1280
+_LINE_END = "\r\n"
 _SHARES = ("area_pct", "mass_pct")
 _LAYER_COLUMNS = [name for name in Rating.model_fields if name not in (*_SHARES, "detail", "region")]
 
@@ -58,25 +60,24 @@ def local_time(time: datetime, zone: tzinfo) -> str:
     return f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
 
 
-def load_rows(loads: Sequence[LoadSummary]) -> list[Sequence[object]]:
-    """With their heading."""
-    return _rows([], loads, [name for name in LoadSummary.model_fields if name not in _SHARES])
+def loads_csv(loads: Iterable[LoadSummary]) -> str:
+    return _csv(map(vars, loads), [name for name in LoadSummary.model_fields if name not in _SHARES])
 
 
-def layer_rows(exhibits: Sequence[Exhibit]) -> list[Sequence[object]]:
-    """With their heading."""
-    names, ratings = [exhibit.name for exhibit in exhibits], [exhibit.rating for exhibit in exhibits]
-    return _rows([["image", *names]], ratings, _LAYER_COLUMNS)
+def layers_csv(exhibits: Sequence[Exhibit]) -> str:
+    return _csv(({"image": each.name, **vars(each.rating)} for each in exhibits), ["image", *_LAYER_COLUMNS])
 
 
-def _rows(columns: list[list[object]], records: Sequence[Record], fields: Sequence[str]) -> list[Sequence[object]]:
-    """After the fields come the shares of each class that any of the records has."""
-    columns += [[field, *(_cell(getattr(record, field)) for record in records)] for field in fields]
-    for field in _SHARES:
-        shares = [getattr(record, field) or {} for record in records]
-        for name in dict.fromkeys(name for each in shares for name in each):
-            columns.append([f"{name}_{field}", *(each.get(name) for each in shares)])
-    return list(zip(*columns, strict=True))
+def _csv(records: Iterable[dict[str, Any]], fields: Sequence[str]) -> str:
+    """After the fields come the shares of each class that any of the records has. Only the lines are kept."""
+    columns, lines = dict[tuple[str, str], None](), []
+    for record in records:
+        shares = {(name, field): pct for field in _SHARES for name, pct in (record[field] or {}).items()}
+        columns |= dict.fromkeys(shares)
+        line = csv_line([*(_cell(record[field]) for field in fields), *map(shares.get, columns)])
+        lines.append((line.removesuffix(_LINE_END), len(columns)))
+    heading = csv_text([[*fields, *map("_".join, columns)]])
+    return "".join([heading, *(line + "," * (len(columns) - width) + _LINE_END for line, width in lines)])
 
 
 def _cell(value: object) -> object:

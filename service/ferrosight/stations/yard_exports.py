@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, tzinfo
 from urllib.parse import quote
 from zipfile import ZipFile
@@ -47,7 +47,7 @@ class _Pipe(io.RawIOBase):
         return b"".join(chunks)
 
 
-def fit_for_training(loads: Sequence[LoadSummary], with_simulated: bool) -> list[LoadSummary]:
+def fit_for_training(loads: Iterable[LoadSummary], with_simulated: bool) -> list[LoadSummary]:
     """Only a person's word is a label: a model must not learn from its own proposals."""
     return [load for load in loads if load.status is LoadStatus.CONFIRMED and (with_simulated or not load.simulated)]
 

@@ -1,8 +1,9 @@
 """What is stored of all bays' loads, and how long its pictures are kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ferrosight.arrays import Array
+from ferrosight.errors import InputError
 from ferrosight.scrap.drawing import draw_layer
 from ferrosight.scrap.ledger import Ledger, StoredLayer
 from ferrosight.scrap.loads import (
@@ -32,7 +33,15 @@ class YardRecords:
 
     def search(self, search: stored.Search, limit: int) -> list[LoadSummary]:
         with self._database.transaction() as connection:
-            return stored.summaries(connection, search, limit)
+            return list(map(LoadSummary.model_validate_json, stored.summaries(connection, search, limit)))
+
+    def export(self, search: stored.Search, most: int) -> Iterator[LoadSummary]:
+        """Oldest first, and one at a time: thousands of them at once keep the garbage collector busy."""
+        with self._database.transaction() as connection:
+            found = stored.summaries(connection, search, most + 1)
+        if len(found) > most:
+            raise InputError(f"an export takes at most {most} loads; narrow it with start and end")
+        return map(LoadSummary.model_validate_json, reversed(found))
 
     def layer(self, layer_id: int) -> StoredLayer:
         with self._database.transaction() as connection:

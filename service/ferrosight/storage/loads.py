@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from ferrosight.scrap.ledger import Ledger, StoredLayer
-from ferrosight.scrap.loads import MOST_LAYERS, LoadStatus, LoadSummary, Missing
+from ferrosight.scrap.loads import MOST_LAYERS, LoadStatus, Missing
 
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 
@@ -66,8 +66,8 @@ def last_load(connection: sqlite3.Connection, bay: str) -> Ledger | None:
     return _load_where(connection, "bay = ?", bay)
 
 
-def summaries(connection: sqlite3.Connection, search: Search, limit: int) -> list[LoadSummary]:
-    """Newest first."""
+def summaries(connection: sqlite3.Connection, search: Search, limit: int) -> list[str]:
+    """Newest first, as the JSON of a `LoadSummary`, which is far smaller."""
     conditions = [
         ("bay = ?", search.bay),
         ("status IN (SELECT value FROM json_each(?))", search.status and json.dumps(search.status)),
@@ -81,9 +81,7 @@ def summaries(connection: sqlite3.Connection, search: Search, limit: int) -> lis
     given = [(condition, value) for condition, value in conditions if value not in (None, "", [])]
     where = " AND ".join(condition for condition, _ in given) or "1"
     query = f"SELECT summary FROM loads WHERE {where} ORDER BY id DESC LIMIT ?"
-    return [
-        LoadSummary.model_validate_json(row) for (row,) in connection.execute(query, [*(v for _, v in given), limit])
-    ]
+    return [row for (row,) in connection.execute(query, [*(value for _, value in given), limit])]
 
 
 def grades_given(connection: sqlite3.Connection) -> list[str]:

@@ -18,6 +18,11 @@ export const HAZARDS = {
   none_seen: "No hazard seen on the surface; that does not mean safe.",
   found: "A hazard was seen. There may be more.",
 };
+export const UNCHECKED = {
+  no_container_class: "The model has no class for sealed containers.",
+  no_length_class: "The model has no class for long pieces.",
+  no_scale: "With no scale, lengths were not measured.",
+};
 
 export const STATUS_OPTIONS = Object.entries(STATUSES).map(([status, [, text]]) => [status, text]);
 

@@ -6,6 +6,7 @@ import { NONE, amount, counted, stamp, words } from "../format.js";
 import { Mistake, button, outcome, row } from "../parts/form.js";
 import {
   HAZARDS,
+  UNCHECKED,
   findingBadges,
   gradeFigures,
   isDecided,
@@ -43,7 +44,7 @@ function verdictPanel(load, colours, controls) {
         ["Proposed deduction", "#Of net weight"],
         verdict.deductions.map(({ rule, pct }) => [rule, amount(pct, "%", 2)]),
       ),
-    h("p.advice", HAZARDS[load.hazards]),
+    h("p.advice", [HAZARDS[load.hazards], ...verdict.unchecked.map((what) => UNCHECKED[what])].join(" ")),
     h(
       "div.badges",
       sightings.map(([layer, sighting]) => {

@@ -28,7 +28,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.cluster import DaskCluster
 from support.onnx_bytes import with_metadata
-from support.peers import until
 from support.scenes import MM_PER_PX, belt_frame, png, write_clip
 from support.service import FERROSIGHT, run
 
@@ -211,25 +210,20 @@ def test_a_missing_dask_extra_names_its_install_command():
 
 @pytest.mark.long
 def test_a_cluster_gives_the_same_though_its_workers_and_then_its_scheduler_are_killed(here, unbroken, cleanup):
-    from distributed import Client
-
     shutil.copy(ferrosight_models.PELLETS, "pellets.onnx")  # the workers run elsewhere, and must be sent it
-    cluster = cleanup.enter_context(DaskCluster(here / "elsewhere", workers=2))
+    cluster = cleanup.enter_context(DaskCluster(here / "elsewhere", workers=0))
     options = ["--scheduler", cluster.address, "--model", "pellets.onnx"]
-    watcher = cleanup.enter_context(Client(cluster.address, set_as_default=False))
-    watcher.wait_for_workers(2)
-    process, first = started(cleanup, *options, lines=1)
-    cluster.pause_workers()
-    rest = cleanup.enter_context(ThreadPoolExecutor(1)).submit(process.stdout.read)
+    doomed = [cluster.add_doomed_worker(tasks) for tasks in (4, 7)]
+    process, _ = started(cleanup, *options, lines=0)
+    output = cleanup.enter_context(ThreadPoolExecutor(1)).submit(process.communicate)
     cleanup.callback(process.kill)
-    until(lambda: any(watcher.processing().values()), 60, "work under way")
-    cluster.kill_workers()
+    assert [worker.wait(300) for worker in doomed] == [-9, -9]
     cluster.add_worker()
-    assert (first + rest.result(300), written(here)) == unbroken
-    assert process.wait() == 1 and process.stderr.read().count("error") == 1
+    printed, said = output.result(300)
+    assert (printed, written(here)) == unbroken
+    assert process.returncode == 1 and said.count("error") == 1  # of the cut picture
 
     process, _ = started(cleanup, *options, lines=3)
-    watcher.close()
     cluster.kill()
     said = process.communicate(timeout=120)[1]
     assert process.returncode == 2 and "is lost" in said and "Traceback" not in said

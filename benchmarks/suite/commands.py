@@ -16,7 +16,7 @@ from support.scenes import write_video
 from suite.common import DISC_B, FERROSIGHT, LARGE_PX, MM_PER_PX, SMALL_PX, USUAL_PX, Bench, Cost, command, memory_mb
 
 MEASURE = (FERROSIGHT, "measure", "--mm-per-px", MM_PER_PX)
-FEW, MANY = 30, 300
+FEW, MANY = 20, 200
 _ROUNDS = 5
 _BY_API = f"import ferrosight; ferrosight.PelletMeter(mm_per_px={MM_PER_PX}).measure({str(DISC_B)!r})"
 

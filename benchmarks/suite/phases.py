@@ -42,7 +42,9 @@ def run(bench: Bench) -> None:
                     "Python": lambda: analyse_phases([path], **{option: value}),  # noqa: B023
                     "REST": lambda: _post(service, path, {option: name}),  # noqa: B023
                 }
-                python_ms, rest_ms = median_ms(jobs, rounds=3 if side_px == FIELD_PX else 1).values()
+                python_ms, rest_ms = median_ms(
+                    jobs, rounds=1 if (option, side_px) == ("model", MOSAIC_PX) else 5
+                ).values()
                 times_ms.append(python_ms)
                 bench.report(f"{work}: Python", python_ms / 1000, "s", peak_mb=memory_mb())
                 bench.report(f"{work}: REST", rest_ms / 1000, "s", peak_mb=_peak_of_children_mb(service))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
+from threading import Lock, Thread
 
 import ferrosight_models
 import numpy as np
@@ -22,8 +22,9 @@ from ferrosight.imaging.pictures import decode_picture
 from ferrosight.pellets.method import Method
 
 _MOST_FILE_MB = 1000  # above any one picture within the limits
-_UNDER_WAY_A_THREAD, _LEAST_UNDER_WAY = 4, 8
+_UNDER_WAY_A_THREAD, _LEAST_UNDER_WAY, _MOST_UNDER_WAY = 3, 8, 256
 _CONNECT_S, _RECOUNT_S = 10, 2
+_RETRIES = 3
 _SAME_INSTALL = "install the same Ferrosight, with its dask extra, on the scheduler and on every worker"
 
 
@@ -41,7 +42,7 @@ class _Parcel:
 class Cluster:
     def __init__(self, address: str, job: Job, tell: Callable[[str], None]) -> None:
         self._address, self._job, self._tell = address, job, tell
-        self._threads, self._counted_s = -1, -np.inf
+        self._threads, self._counted_s, self._retrying = -1, -np.inf, Lock()
         if job.method is not Method.WATERSHED:
             job = replace(job, model=job.model or ferrosight_models.PELLETS)
         parcel = _Parcel(job, job.model.read_bytes() if job.model else b"", program_digest())
@@ -66,23 +67,29 @@ class Cluster:
         """Workers may come and go during a run."""
         if time.monotonic() - self._counted_s > _RECOUNT_S:
             self._count_threads()
-        return max(_LEAST_UNDER_WAY, _UNDER_WAY_A_THREAD * self._threads)
+        return min(max(_LEAST_UNDER_WAY, _UNDER_WAY_A_THREAD * self._threads), _MOST_UNDER_WAY)
 
     def _count_threads(self) -> None:
         try:
             threads = sum(self._client.nthreads().values())
         except Exception as error:  # which kind depends on how far the client has got with closing
-            raise self._lost() from error
+            raise ClusterError(f"the scheduler at {self._address} is lost") from error
         if self._threads and not threads:
             self._tell(f"Waiting for a worker to join {self._address}.")
         self._threads, self._counted_s = threads, time.monotonic()
 
     def submit(self, source: Source) -> Pending:
-        load = self._portable(source)
-        try:
-            return partial(self._wait, self._executor.submit(_measure, self._parcel, load))
-        except Exception as error:
-            raise self._lost() from error
+        answer = Future[Done]()
+
+        def see_through() -> None:
+            try:
+                answer.set_result(self._until_done(self._portable(source)))
+            except BaseException as error:
+                answer.set_exception(error)
+
+        # Sending blocks, so each picture has a thread; a daemon, since a closed client may never answer it.
+        Thread(target=see_through, daemon=True).start()
+        return partial(self._wait, answer)
 
     def _portable(self, source: Source) -> Load:
         if not isinstance(source, Path):
@@ -95,25 +102,45 @@ class Cluster:
         except OSError as error:
             raise InputError(error.strerror) from error
 
-    def _wait(self, future: Future[Done]) -> Done:
+    def _until_done(self, load: Load) -> Done:
+        if done := self._try(load):
+            return done
+        with self._retrying:  # one at a time, so that a picture that kills workers takes no other with it
+            for _ in range(_RETRIES):
+                if done := self._try(load):
+                    return done
+        raise InputError("every worker that was sent it died; check their memory")
+
+    def _try(self, load: Load) -> Done | None:
+        """None if the picture is lost with its worker."""
+        picture = None
+        while picture is None:
+            try:
+                # Not as part of the task: the scheduler keeps the last 1,000 tasks of each worker in a log.
+                picture = self._client.scatter(load, hash=False, timeout=_RECOUNT_S)
+            except TimeoutError:  # there is no worker
+                continue
+            except (OSError, KeyError):  # the worker died as it took it
+                return None
+        future: Future[Done] = self._executor.submit(_measure, self._parcel, picture)
         try:
             while not _is_done(future):
-                self._count_threads()
+                if picture.status != "finished":
+                    return None
             return future.result()
-        except (InputError, ClusterError):
-            raise
-        except KilledWorker as error:
-            raise InputError("every worker that tried it died; check their memory") from error
-        except CancelledError as error:
-            raise self._lost() from error
-        except Exception as error:
-            cause = str(error.__cause__ or error).strip().splitlines()[-1:]
-            raise ClusterError(
-                f"the cluster failed ({type(error).__name__}: {''.join(cause)}): {_SAME_INSTALL}"
-            ) from error
+        except (CancelledError, KilledWorker):
+            return None
 
-    def _lost(self) -> ClusterError:
-        return ClusterError(f"the scheduler at {self._address} is lost")
+    def _wait(self, answer: Future[Done]) -> Done:
+        while not _is_done(answer):
+            self._count_threads()
+        if (error := answer.exception()) is None:
+            return answer.result()
+        self._count_threads()  # a lost scheduler is the cause of whatever else went wrong
+        if isinstance(error, InputError | ClusterError):
+            raise error
+        cause = "".join(str(error.__cause__ or error).strip().splitlines()[-1:])
+        raise ClusterError(f"the cluster failed ({type(error).__name__}: {cause}): {_SAME_INSTALL}") from error
 
     def close(self) -> None:
         self._client.close()

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from threading import Timer
 from typing import Annotated
 
 import typer
@@ -29,6 +30,7 @@ _MODULES = {
     "models": "models",
     "fetch": "models",
 }
+_OFTEN_SHORT, _LOADING_S = ("measure", "rate", "phases"), 2
 
 
 def application(wanted: str = "") -> typer.Typer:
@@ -53,10 +55,21 @@ def _ferrosight(
     """Camera inspection for iron and steel plants."""
 
 
+def _put_off_collecting() -> None:
+    """Loading libraries makes many objects and next to no garbage, and searching them costs a third of a short run."""
+    gc.disable()
+    timer = Timer(_LOADING_S, gc.enable)
+    timer.daemon = True
+    timer.start()
+    atexit.register(gc.freeze)  # nor need they be searched at the end
+
+
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python would spend a tenth of a second tidying memory that it is about to give up
+    wanted = "".join(sys.argv[1:2])
+    if wanted in _OFTEN_SHORT:
+        _put_off_collecting()
     try:
-        application("".join(sys.argv[1:2]))()
+        application(wanted)()
     except InputError as error:
         for line in str(error).splitlines():
             complain(line)

@@ -1,6 +1,5 @@
 """`ferrosight measure`."""
 
-import gc
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from importlib.util import find_spec
@@ -56,22 +55,20 @@ def measure(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(_PLOT_SUFFIXES)}")
 
-    with ExitStack() as stack:
-        gc.disable()  # until the first result: loading libraries makes many objects and next to no garbage
-        stack.callback(gc.enable)
-        from ferrosight.archive.files import list_files
-        from ferrosight.archive.job import Job
-        from ferrosight.cli import reports
-        from ferrosight.cli.options import check_destinations, region_in
-        from ferrosight.cli.summary import Summary
-        from ferrosight.imaging.calibration import Calibration
+    from ferrosight.archive.files import list_files
+    from ferrosight.archive.job import Job
+    from ferrosight.cli import reports
+    from ferrosight.cli.options import check_destinations, region_in
+    from ferrosight.cli.summary import Summary
+    from ferrosight.imaging.calibration import Calibration
 
-        scale = Calibration.load(calibration) if calibration else Calibration(mm_per_px=mm_per_px or 0)
-        sieving = _sieving(sieves_mm, on_size_mm)
-        job = Job(scale, sieving, method, model, region_in(region), device, lists_pellets=as_json, draws=bool(overlay))
-        check_destinations([csv], [*inputs, calibration, model], [plot])
-        files = list_files(inputs, recursive)
-        summary = Summary(sieving, prints=not as_json)
+    scale = Calibration.load(calibration) if calibration else Calibration(mm_per_px=mm_per_px or 0)
+    sieving = _sieving(sieves_mm, on_size_mm)
+    job = Job(scale, sieving, method, model, region_in(region), device, lists_pellets=as_json, draws=bool(overlay))
+    check_destinations([csv], [*inputs, calibration, model], [plot])
+    files = list_files(inputs, recursive)
+    summary = Summary(sieving, prints=not as_json)
+    with ExitStack() as stack:
         run = _start(stack, job, inputs, every, overlay, jobs or usable_cores(), scheduler)
         writers: list[Write] = [reports.print_json] if as_json else []
         writers += [stack.enter_context(reports.csv_writer(csv, sieving))] if csv else []
@@ -118,15 +115,13 @@ def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]"
 
     from ferrosight.archive.files import Failure
     from ferrosight.cli.compiling import CompilingNote
+    from ferrosight.inference.model import DeviceFailure
 
     failed = False
     try:
         with progress_bar() as bar, install_listener("numba:compile", CompilingNote(bar)):
             task = bar.add_task("Measuring", total=len(files))
             for outcome in run.measure(files):
-                if not gc.isenabled():
-                    gc.freeze()
-                    gc.enable()
                 if isinstance(outcome, Failure):
                     complain(f"{outcome.path}: {outcome.cause}")
                     failed = True
@@ -134,9 +129,11 @@ def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]"
                 for write in writers:
                     write(outcome)
                 bar.update(task, completed=outcome.place.files_done)
-    except (KeyboardInterrupt, OSError) as error:
+    except (KeyboardInterrupt, OSError, DeviceFailure) as error:
         if run.journal.is_open and not isinstance(error, BrokenPipeError):
             tell("The output is incomplete. Run the same command to go on from here.")
+        if isinstance(error, DeviceFailure):
+            raise OSError(str(error)) from error  # which `main` prints as one line
         raise
     return failed
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
-import cv2
 import numpy as np
 
 from ferrosight.arrays import Array
 from ferrosight.pellet_classes import PelletClass
+from ferrosight.pellets.bounding import bounding_diameters
 from ferrosight.pellets.maps import RAYS
 
 RAY_ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
@@ -58,7 +58,7 @@ class Outlines:
     @property
     def bounding_diameter_px(self) -> Array:
         """Of the smallest circle around the outline: the star-polygon paper's size."""
-        return np.array([2 * cv2.minEnclosingCircle(corners)[1] for corners in self.polygons_px.astype(np.float32)])
+        return bounding_diameters(self.polygons_px)
 
     @property
     def width_px(self) -> Array:

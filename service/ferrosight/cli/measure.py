@@ -48,9 +48,11 @@ def measure(
     """
     if (mm_per_px is None) == (calibration is None):
         raise InputError("give the scale once, as --mm-per-px X or --calibration FILE; 'ferrosight calibrate' finds it")
-    if scheduler is not None and jobs:
+    if scheduler is not None and not scheduler.strip():
+        raise InputError("--scheduler: give its address, such as tcp://HOST:8786")
+    if scheduler and jobs:
         raise InputError("--jobs is for this machine's cores; a cluster's workers use all their threads")
-    if scheduler is not None and not find_spec("distributed"):
+    if scheduler and not find_spec("distributed"):
         raise InputError("--scheduler needs Dask: run pip install '.[dask]' in Ferrosight's folder")
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(_PLOT_SUFFIXES)}")
@@ -85,6 +87,8 @@ def measure(
 def _start(
     stack: ExitStack, job: "Job", inputs: list[Path], every: int, overlay: Path | None, cores: int, address: str | None
 ) -> "Run":
+    import cv2
+
     from ferrosight.archive.job import Meter
     from ferrosight.archive.journal import Journal, journal_path
     from ferrosight.archive.run import Run
@@ -95,7 +99,8 @@ def _start(
     is_one_picture = len(inputs) == 1 and inputs[0].is_file() and is_picture(inputs[0])
     workers: Workers
     if address is None:
-        meter = Meter(job, threads=cores if is_one_picture else 1)
+        cv2.setNumThreads(threads := cores if is_one_picture else 1)
+        meter = Meter(job, threads)
         workers = Threads(meter, cores)
     else:
         from ferrosight.archive.cluster import Cluster

@@ -1,3 +1,9 @@
+from dataclasses import replace
+from functools import partial
+
+from ferrosight.pellets import second_look
+from ferrosight.pellets.outlines import Outlines
+
 """The compiled geometry against slow, readable forms."""
 
 import cv2
@@ -9,8 +15,9 @@ from ferrosight.pellets import maps, mixture
 from ferrosight.pellets.circles import describe, fit_circles, least_squares_circle
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.lobes import find_lobes
-from ferrosight.pellets.outlines import RAY_ANGLES, RAY_DIRECTIONS, Outlines
+from ferrosight.pellets.outlines import RAY_ANGLES, RAY_DIRECTIONS
 from ferrosight.pellets.overlap import overlapping_circles, shared_area_px, without_repeats
+from ferrosight.pellets.star import first_look
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture
@@ -89,13 +96,7 @@ def test_maps_that_are_all_peaks_are_capped():
 
 
 def test_tiles_give_the_same_as_the_whole(model):
-    def run(tile):
-        return model.run(tile[None, None].copy(), np.zeros((1, second_look.FEATURES), np.float32))[0][0].transpose(
-            2, 0, 1
-        )
-
-    from ferrosight.pellets import second_look
-
+    run = partial(first_look, model)
     image = np.random.default_rng(0).integers(100, 156, (592, 720), np.uint8)
     assert np.abs(run_tiled(run, image, Tiling(400, 96, 64, 16)) - run(image)).max() < 1e-3
 
@@ -172,3 +173,10 @@ def test_inside_a_polygon_as_opencv_has_it(seed):
     rng = np.random.default_rng(seed)
     polygon, points = rng.uniform(0, 100, (7, 2)).astype(np.float32), rng.uniform(0, 100, (50, 2))
     assert region.inside(polygon, points).tolist() == [cv2.pointPolygonTest(polygon, p, False) > 0 for p in points]
+
+
+def test_a_second_thread_changes_no_feature():
+    rng = np.random.default_rng(0)
+    outlines = Outlines.from_circles(rng.uniform((-5, -5, 3), (640, 400, 30), (900, 3)), *rng.random((2, 900)))
+    outlines, grey = replace(outlines, doubt=rng.random(900)), rng.integers(256, size=(400, 640), dtype=np.uint8)
+    assert np.array_equal(*(second_look.features(grey, outlines, 0.3, threads) for threads in (1, 2)))

@@ -9,7 +9,7 @@ import torch
 from ferrosight.arrays import Array
 from ferrosight.inference.card import PelletCard
 from ferrosight.inference.device import CPU
-from ferrosight.pellets.maps import LEVELS_PER_SPREAD, MEAN_LEVEL, SIDE_MULTIPLE_PX
+from ferrosight.pellets.maps import CHANNELS, LEVELS_PER_SPREAD, MEAN_LEVEL, SIDE_MULTIPLE_PX
 from ferrosight.pellets.second_look import FEATURES
 from torch import Tensor, nn
 
@@ -38,7 +38,7 @@ def _luminance(levels: Any) -> Any:
 class BothLooks(nn.Module):
     """It can stand in for its own ONNX model, to be scored by the service's code while it trains."""
 
-    device, name = CPU, "training"
+    device, name, threads = CPU, "training", 1
 
     def __init__(self, first: nn.Module, second: nn.Module, card: PelletCard) -> None:
         super().__init__()
@@ -51,12 +51,12 @@ class BothLooks(nn.Module):
         return both.eval()
 
     def forward(self, levels: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The maps have their channels last, as decoding reads them."""
-        return self.first(_luminance(levels.float())).permute(0, 2, 3, 1), self.second(features)
+        """The maps come as a row for each cell, which is how decoding reads them."""
+        return self.first(_luminance(levels.float())).permute(0, 2, 3, 1).reshape(-1, CHANNELS), self.second(features)
 
     def run(self, levels: Array, features: Array) -> list[Array]:
         predicted = apply(self.first, _luminance(levels.astype("float32")))
-        return [predicted.transpose(0, 2, 3, 1), apply(self.second, features)]
+        return [predicted.reshape(CHANNELS, -1).T, apply(self.second, features)]
 
     def export(self, out: Path) -> None:
         export(self, self.card, _examples(), _FREE_AXES, out)
@@ -65,11 +65,17 @@ class BothLooks(nn.Module):
         """With the first look in 8 bits, with ranges from `levels`. Its layout is checked before it is rounded."""
         assert isinstance(self.first, StarNetwork)
         examples = _examples()
-        laid_out = trace(BothLooks(for_integers(self.first), self.second, self.card).eval(), examples[0], _FREE_AXES)
+        laid_out = trace(_LaidOut(for_integers(self.first), self.second, self.card).eval(), examples[0], _FREE_AXES)
         write_checked(laid_out, self.card, cases_of(self, examples), out)
-        model = quantised(laid_out, ((each[None, None], examples[-1][1].numpy()) for each in levels))
+        samples = ((each[None, None], examples[-1][1].numpy()) for each in levels)
+        model = quantised(laid_out, samples, 1 / LEVELS_PER_SPREAD, MEAN_LEVEL)
         keep_weights(model, self)
         write_checked(model, self.card, [], out)
+
+
+class _LaidOut(BothLooks):
+    def forward(self, levels: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self.first(_luminance(levels.float())), self.second(features)
 
 
 def _examples() -> list[Inputs]:

@@ -13,7 +13,7 @@ _LAST, _FIRST = (0, 2, 3, 1), (0, 3, 1, 2)  # where the channels go
 
 
 def for_integers(trained: StarNetwork) -> nn.Module:
-    """For one picture at a time."""
+    """It takes one picture, and gives a row for each cell."""
     network = copy.deepcopy(trained).eval()
     for block in list(network.modules()):
         if isinstance(block, nn.Sequential) and isinstance(block[0], nn.Conv2d):
@@ -63,4 +63,4 @@ class _Head(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         cells: Tensor = self.linear(features.permute(_LAST).reshape(-1, self.linear.in_features))
-        return cells.reshape(1, features.shape[2], -1, maps.CHANNELS).permute(_FIRST)
+        return cells

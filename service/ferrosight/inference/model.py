@@ -43,9 +43,9 @@ class Model(Generic[_Card]):
             content = path.read_bytes()
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from error
-        gpu = _wanted_gpu(device)
+        gpu, self.threads = _wanted_gpu(device), threads or usable_cores()
         try:
-            self._session = _start_session(content, gpu, threads)
+            self._session = _start_session(content, gpu, self.threads)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise InputError(f"{path}: not an ONNX model that this version can run") from error
         # A GPU build lists CUDA even when it cannot start, so ask the session what it really uses.
@@ -63,7 +63,7 @@ class Model(Generic[_Card]):
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         if self.device != CPU:
             # On CUDA a session is slow whenever its input's shape differs from the last, so each shape has its own.
-            self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu, threads))
+            self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu, self.threads))
 
     def run(self, *inputs: Array) -> list[Array]:
         feed = dict(zip(self._inputs, inputs, strict=True))
@@ -96,10 +96,10 @@ def _wanted_gpu(device: str) -> int | None:
     return int(device.partition(":")[2] or 0)
 
 
-def _start_session(content: bytes, gpu: int | None, threads: int | None) -> "onnxruntime.InferenceSession":
+def _start_session(content: bytes, gpu: int | None, threads: int) -> "onnxruntime.InferenceSession":
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or usable_cores()
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # its planned block would come on top of the first run's memory
     # Threads may spin between the layers of one run, but not between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")

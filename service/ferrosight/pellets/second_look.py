@@ -5,7 +5,9 @@ pull sizes towards the usual one as the first network does.
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -33,21 +35,31 @@ CLASS = 7  # a logit for each of SHAPES
 SHAPES = np.array([PelletClass.NICE, PelletClass.UGLY, PelletClass.JOINT])
 ANSWERS = CLASS + len(SHAPES)
 
+_HELPERS_SHARE, _LEAST_TO_SHARE = 0.68, 400  # of the profiles, for a second thread, while the first works out the hints
 # Where each value of a profile is sampled, in ray lengths. The place of a ray's own length repeats its last sample.
 _STEPS_X, _STEPS_Y = (np.outer(axis, np.r_[RADII, RADII[-1]]).astype(np.float32).ravel() for axis in RAY_DIRECTIONS.T)
 
 
-def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
+def features(grey: Array, outlines: Outlines, mm_per_px: float, threads: int = 1) -> Array:
     """One row for each outline."""
     rows = np.empty((len(outlines), FEATURES), np.float32)
-    radius_px = outlines.radius_px
     # Each pixel with its right neighbour as one 16-bit word, which halves the scattered reads.
     twins: Array = np.ndarray((grey.size - 1,), "<u2", np.ascontiguousarray(grey), strides=(1,))
-    in_memory_order = np.argsort(outlines.centre_px[:, 1])
-    _profiles(
-        twins, grey.shape, outlines.centre_px, outlines.rays_px.astype(np.float32), radius_px, in_memory_order, rows
-    )
-    border_px = np.minimum(outlines.centre_px, np.subtract(grey.shape[::-1], 1) - outlines.centre_px).min(axis=1)
+    rays_px, in_memory_order = outlines.rays_px.astype(np.float32), np.argsort(outlines.centre_px[:, 1])
+    sample = partial(_profiles, twins, grey.shape, outlines.centre_px, rays_px, outlines.radius_px, rows)
+    shared = round(_HELPERS_SHARE * len(rows)) if threads > 1 and len(rows) >= _LEAST_TO_SHARE else 0
+    with ThreadPoolExecutor(1) as helper:
+        helped = [helper.submit(sample, in_memory_order[:shared])] if shared else []
+        rows[:, PROFILE + 1 :] = _hints(grey.shape, outlines, mm_per_px)
+        sample(in_memory_order[shared:])
+        for each in helped:
+            each.result()
+    return rows
+
+
+def _hints(shape_px: tuple[int, ...], outlines: Outlines, mm_per_px: float) -> Array:
+    radius_px = outlines.radius_px
+    border_px = np.minimum(outlines.centre_px, np.subtract(shape_px[::-1], 1) - outlines.centre_px).min(axis=1)
     is_joint = outlines.pellet_class == PelletClass.JOINT
     pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px)
     hints = [
@@ -62,8 +74,7 @@ def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
         outlines.pellet_class == PelletClass.UGLY,
         is_joint,
     ]
-    rows[:, PROFILE + 1 :] = np.transpose(hints)
-    return rows
+    return np.transpose(hints)
 
 
 def corrected(outlines: Outlines, answer: Array) -> Outlines:
@@ -97,7 +108,7 @@ def _crowding(pairs: Array, shared_px: Array, area_px: Array, visible: Array, sc
 
 @compiled
 def _profiles(
-    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, order: Array, rows: Array
+    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, rows: Array, order: Array
 ) -> None:
     """Bilinear samples, brought to mean 0 and spread 1 for each pellet. Written so that the loops vectorise."""
     height, width = shape

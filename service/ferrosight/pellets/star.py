@@ -1,6 +1,7 @@
 """Find pellets with the star-polygon network."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -60,12 +61,8 @@ def levels_of(luminance: Array) -> Array:
 def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
     """`working` and `zoom` are `working_picture`'s, at the model's scale."""
     card = model.card
-
-    def first_look(tile: Array) -> Array:
-        return np.moveaxis(model.run(np.ascontiguousarray(tile[None, None]), _NO_PELLETS)[0][0], -1, 0)
-
     levels = levels_of(network_input(working, card.luminance_window_px, gain_for(working)))
-    predicted = run_tiled(first_look, levels, _TILING)
+    predicted = run_tiled(partial(first_look, model), levels, _TILING)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)
     needed = np.interp(
@@ -79,13 +76,19 @@ def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_
     return Finding(outlines, *predicted[maps.FOREGROUND :, :rows, :columns].copy())
 
 
+def first_look(model: PelletModel, levels: Array) -> Array:
+    """Channels × rows × columns."""
+    cells = model.run(np.ascontiguousarray(levels[None, None]), _NO_PELLETS)[0]
+    return np.moveaxis(cells.reshape(len(levels) // maps.STRIDE_PX, -1, maps.CHANNELS), -1, 0)
+
+
 def _look_again(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: float) -> Outlines:
     if not len(outlines):
         return outlines
     zoom = np.ones(2)
     if mm_per_px < _FINEST_SECOND_LOOK_MM_PER_PX:
         grey, zoom = working_picture(grey, mm_per_px, model.card.working_mm_per_px / 2)
-    rows = second_look.features(grey, outlines.moved(1 / zoom), mm_per_px * zoom.mean())
+    rows = second_look.features(grey, outlines.moved(1 / zoom), mm_per_px * zoom.mean(), model.threads)
     batches = (
         [rows]
         if model.device == CPU

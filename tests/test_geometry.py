@@ -1,21 +1,18 @@
+"""The compiled geometry against slow, readable forms."""
+
 from dataclasses import replace
 from functools import partial
-
-from ferrosight.pellets import second_look
-from ferrosight.pellets.outlines import Outlines
-
-"""The compiled geometry against slow, readable forms."""
 
 import cv2
 import numpy as np
 import pytest
 from ferrosight.imaging import region
 from ferrosight.inference.tiling import Tiling, run_tiled
-from ferrosight.pellets import maps, mixture
+from ferrosight.pellets import maps, mixture, second_look
 from ferrosight.pellets.circles import describe, fit_circles, least_squares_circle
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.lobes import find_lobes
-from ferrosight.pellets.outlines import RAY_ANGLES, RAY_DIRECTIONS
+from ferrosight.pellets.outlines import RAY_ANGLES, RAY_DIRECTIONS, Outlines
 from ferrosight.pellets.overlap import overlapping_circles, shared_area_px, without_repeats
 from ferrosight.pellets.star import first_look
 from hypothesis import given

@@ -13,6 +13,7 @@ from ferrosight.scrap.stillness import Stillness, changed_pct, detail_of, is_rep
 
 _REMEMBERED = 4  # layers, so that a view which was hidden for a while is still a repeat
 _CORE, _SURROUNDINGS = 0.5, 2.0  # of the least magnet's width: what is surely of it, and what it may hide or shade
+_NEVER = 1000  # a magnet's colour that nothing has
 _STAYS_PCT = 10  # less of a thing that has not moved changes
 
 
@@ -23,7 +24,7 @@ class SelectionSettings(BaseModel):
     least_change_pct: float = Field(3, gt=0, le=100, description="Less of the region is new in a repeat, %")
     least_cargo_pct: float = Field(20, ge=0, le=100, description="Less of the region is scrap on an empty floor, %")
     least_sharpness: float = Field(0.35, ge=0, le=1, description="A less sharp frame is blurred, ratio")
-    magnet_colour: float = Field(10, gt=0, le=1000, description="A patch this much warmer is the magnet, a* + b*")
+    magnet_colour: float = Field(10, gt=0, le=_NEVER, description="A patch this much warmer is the magnet, a* + b*")
     magnet_s: float = Field(20, ge=0, le=86400, description="What rests for longer is no magnet, s")
     longest_lift_s: float = Field(120, gt=0, le=86400, description="With no rest for longer, layers were missed, s")
     longest_rest_s: float = Field(600, gt=0, le=86400, description="An open load that rests longer is frozen, s")
@@ -32,7 +33,7 @@ class SelectionSettings(BaseModel):
         """All that one picture can tell."""
         if glance.blindness:
             return glance.blindness
-        if glance.magnet_colours.max() >= self.magnet_colour:
+        if self.magnet_colour < _NEVER and glance.magnet_colours.max() >= self.magnet_colour:
             return Skip.MAGNET
         if glance.cargo_pct < self.least_cargo_pct:
             return Skip.EMPTY
@@ -40,7 +41,7 @@ class SelectionSettings(BaseModel):
 
 
 # A person's photo may be a close-up, where any rusty heap looks like a magnet.
-_FOR_CHOSEN_PICTURES = SelectionSettings(least_cargo_pct=7, least_sharpness=0.27, magnet_colour=1000)
+_FOR_CHOSEN_PICTURES = SelectionSettings(least_cargo_pct=7, least_sharpness=0.27, magnet_colour=_NEVER)
 
 
 def judge_picture(picture: Array, region_px: Polygon | None = None) -> Skip | None:

@@ -41,6 +41,7 @@ def left_out(path: Path, card: GradesCard, training: Path, test: dict[Path, str]
     with TemporaryDirectory() as scratch:
         onnx.save(whole, Path(scratch, "open.onnx"))
         model = Model(Path(scratch, "open.onnx"), GradesCard)
+    known = known.reshape(len(photos.labels), -1, known.shape[1])
     for label, grade in enumerate(photos.grades):
         kept = photos.labels != label
         fit = fit_head(known[kept], photos.labels[kept] - (photos.labels[kept] > label), photos.groups[kept], foreign)

@@ -34,7 +34,7 @@ def test_any_picture_gives_two_square_colour_views(rows, columns, channels):
 def clusters(rng, count, spread):
     labels = np.arange(count) % 4
     features = np.eye(4, 24)[labels] + rng.normal(0, spread, (count, 24))
-    return features / np.linalg.norm(features, axis=1, keepdims=True), labels
+    return (features / np.linalg.norm(features, axis=1, keepdims=True))[:, None], labels
 
 
 @pytest.mark.long
@@ -43,7 +43,7 @@ def test_confidence_is_calibrated_on_new_photos():
 
     rng = np.random.default_rng(0)
     fit, (features, labels) = fit_head(*clusters(rng, 600, 0.4), np.arange(600), FOREIGN), clusters(rng, 4000, 0.4)
-    chances, _ = fit.head(features)
+    chances, _ = fit.head(features[:, 0])
     confidence, right = chances.max(axis=1), chances.argmax(axis=1) == labels
     assert right.mean() < 0.92
     assert confidence.mean() == pytest.approx(right.mean(), abs=0.03)
@@ -75,6 +75,19 @@ def test_an_option_that_grades_have_no_use_for_is_refused(tmp_path, monkeypatch,
     with pytest.raises(InputError, match=f"{option[0]} does not apply to grades"):
         words = ["train", "grades", tmp_path, "--out", tmp_path / "m.onnx", *option]
         CliRunner().invoke(application("train"), list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.mark.long
+def test_close_ups_are_learnt_and_a_rare_grade_stays_among_few_known_photos(monkeypatch):
+    from ferrosight_export.grades import head
+
+    monkeypatch.setattr(head, "_MOST_KNOWN", 40)
+    features, labels = clusters(np.random.default_rng(0), 200, 0.05)
+    kept = (labels > 0) | (np.arange(200) < 9)
+    framings = np.hstack([features, features[..., ::-1]])[kept]
+    fit = head.fit_head(framings, labels[kept], np.arange(kept.sum()), FOREIGN)
+    assert fit.head.members.sum(axis=0).tolist() == [6, 10, 10, 10]
+    assert np.array_equal(fit.head(framings[:, 1])[0].argmax(axis=1), labels[kept])
 
 
 def save(path, picture):

@@ -18,7 +18,7 @@ from support.service import Service
 from suite.common import FERROSIGHT, ROOT, Bench, command, forget_peak, median_ms, memory_mb
 
 WIDTHS_PX, LAYERS, STORED_LOADS = (960, 3840), 10, (5_000, 50_000)
-GRADES, PHOTOS_OF_A_GRADE = ("heavy", "light"), (5, 50)
+GRADES, PHOTOS_OF_A_GRADE = ("heavy", "light"), (4, 40)
 RULES = ROOT / "deploy" / "rules-european.toml"
 BAY = f"kind = 'scrap'\nsource = 'upload'\nrules = '{RULES}'\nallow_simulated_model = 'yes'\n"
 

@@ -15,6 +15,7 @@ _PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0)
 _FACTORS = ((0.1, 100.0), (0.0, 100.0))  # their ranges: on the ridge's scores, and on the nearest photos' likeness
 _AIMED_AGREEMENT, _RISK = 0.95, 0.1  # the second is the chance that the folds flatter a lower agreement so much
 _LEAST_CONFIDENCE = 0.6
+_MOST_KNOWN = 4000  # features in the file, which must stay small enough to upload to a bay
 _UNFAMILIAR_SHARE = 0.05  # of new photos of known grades: the price of noticing other things
 
 
@@ -23,8 +24,8 @@ class Head:
     weights: Array  # a row for each grade
     biases: Array
     pull: float  # of each grade's nearest photo
-    known: Array  # the features of the training photos
-    members: Array  # for each grade, 1 for its photos among those
+    known: Array  # features of training photos
+    members: Array  # for each of those, 1 for its grade
     foreign: Array
 
     def __call__(self, features: Array) -> tuple[Array, Array]:
@@ -53,14 +54,22 @@ def folds_of(labels: Array, groups: Array) -> Array:
     return np.array([fold_of[group] for group in groups])
 
 
-def fit_head(features: Array, labels: Array, groups: Array, foreign: Array) -> Fit:
-    """`features` have length 1. A group counts once, however many photos it has."""
+def fit_head(framings: Array, labels: Array, groups: Array, foreign: Array) -> Fit:
+    """Each photo has features of length 1 for each of its framings. All are learnt, and the first is judged.
+
+    A group counts once, however many photos it has."""
+    features, ways = framings[:, 0], framings.shape[1]
     folds, truth = folds_of(labels, groups), np.eye(labels.max() + 1)[labels]
     counts = 1 / np.bincount(groups)[groups]
     balanced = counts / np.sqrt(counts @ truth)[labels]
     sides, nearest = [folds == fold for fold in np.unique(folds)], np.zeros(truth.shape)
+    kept = _evenly(labels, _MOST_KNOWN // ways // truth.shape[1])
+
+    def rows(chosen: Array) -> tuple[Array, Array]:
+        return np.concatenate(framings[chosen]), truth[chosen].repeat(ways, axis=0)
+
     for held in sides:
-        nearest[held] = _nearest(features[held], features[~held], truth[~held].T)
+        nearest[held] = _nearest(features[held], *rows(kept & ~held))
     likeness = _likeness(features, nearest, foreign)
     if not likeness.any():
         raise InputError("the photos are more like beds of pellets than like each other")
@@ -69,7 +78,8 @@ def fit_head(features: Array, labels: Array, groups: Array, foreign: Array) -> F
     targets = truth * (1 - doubt) + (1 - truth) * doubt / (truth.shape[1] - 1)
 
     def ridge(penalty: float, chosen: Array) -> Ridge:
-        return Ridge(penalty).fit(features[chosen], truth[chosen], balanced[chosen] * counts.sum() / balanced.sum())
+        weights = balanced[chosen].repeat(ways) * counts.sum() / balanced.sum() / ways
+        return Ridge(penalty).fit(*rows(chosen), weights)
 
     def trial(penalty: float) -> tuple[float, float, Array, Array]:
         both = np.dstack([np.zeros(truth.shape), nearest])
@@ -83,13 +93,22 @@ def fit_head(features: Array, labels: Array, groups: Array, foreign: Array) -> F
     familiar, final = likeness >= least_likeness, ridge(penalty, np.ones(len(labels), bool))
     is_right = chances.argmax(axis=1) == labels
     least_confidence = _least_confidence(chances.max(axis=1)[familiar], is_right[familiar], counts[familiar])
-    head = Head(sharpness * final.coef_, sharpness * final.intercept_, float(pull), features, truth.T, foreign)
+    head = Head(sharpness * final.coef_, sharpness * final.intercept_, float(pull), *rows(kept), foreign)
     return Fit(head, least_confidence, least_likeness, chances, likeness)
+
+
+def _evenly(labels: Array, most: int) -> Array:
+    """Chooses at most so many photos of each grade, from all over its list."""
+    chosen = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        own = np.flatnonzero(labels == label)
+        chosen[own[np.linspace(0, len(own) - 1, most).round().astype(int)]] = True
+    return chosen
 
 
 def _nearest(features: Array, known: Array, members: Array) -> Array:
     alike = features @ known.T
-    return np.stack([alike[:, own > 0].max(axis=1, initial=0) for own in members], axis=1)
+    return np.stack([alike[:, own > 0].max(axis=1, initial=0) for own in members.T], axis=1)
 
 
 def _likeness(features: Array, nearest: Array, foreign: Array) -> Array:

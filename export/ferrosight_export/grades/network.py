@@ -45,6 +45,6 @@ class Grader(nn.Module):
         )
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        nearest = (self.members * (self.known @ features)).amax(1)
+        nearest = (self.members * (self.known @ features)[:, None]).amax(0)
         chances, likeness = (self.weights @ features + self.biases + self.pull * nearest).softmax(0), nearest.amax(0)
         return chances, (likeness * (likeness > (self.foreign @ features).amax(0)))[None]

@@ -14,7 +14,7 @@ from ferrosight.errors import InputError
 from ferrosight.imaging.pictures import read_picture
 from ferrosight.inference.card import GradesCard
 from ferrosight.inference.model import Model
-from ferrosight.scrap.grading import Grading, judge, views_of
+from ferrosight.scrap.grading import Grading, judge, middle_of, views_of
 from ferrosight.simulation.optics import Optics, photograph
 from ferrosight.simulation.pellets.beds import Bed, render
 
@@ -28,6 +28,7 @@ from ferrosight_export.trainer import apply
 
 _TOLERANCE = 1e-3  # the head multiplies the backbone's rounding errors
 _FEW_GROUPS = 5
+_CLOSE_UP = 0.4  # learnt too, or a grade that was always photographed from afar is known by that
 _BY_MERIT = ("dinov2-base", "dinov2-small")
 _EXPORT_PHOTOS = 30  # exporting takes as long as this many
 _BED_PX, _BED_MM_PER_PX, _BED_LAYERS = 448, (0.2, 0.35, 0.6, 1.0), (0.5, 1.2, 2.6)
@@ -58,24 +59,24 @@ def train_grades(job: Job) -> None:
         export(Describer(name), card, [(torch.from_numpy(each),) for each in examples.values()], ({},), backbone)
         features, foreign = _described(job, backbone, photos)
         fit = fit_head(features, photos.labels, photos.groups, foreign)
-        export(Grader(fit.head), card, [(torch.from_numpy(features[0]),)], ({},), head)
+        export(Grader(fit.head), card, [(torch.from_numpy(features[0, 0]),)], ({},), head)
         first, second = onnx.load(backbone), onnx.compose.add_prefix(onnx.load(head), "head.")
     whole = onnx.compose.merge_models(first, second, [(first.graph.output[0].name, second.graph.input[0].name)])
     limits = {"least_confidence": fit.least_confidence, "least_likeness": fit.least_likeness}
     card = card.model_copy(update=limits)
     gradings = [judge(card, *held) for held in zip(fit.held_chances, fit.held_likeness, strict=True)]
     card = card.model_copy(update={"scores": _scored(job, photos, gradings)})
-    cases = [([views], fit.head(features[[end]])) for end, views in examples.items()]
+    cases = [([views], fit.head(features[[end], 0])) for end, views in examples.items()]
     write_checked(whole, card, cases, job.out, _TOLERANCE)
 
 
 def _affordable(job: Job, names: tuple[str, ...], views: Array, photos: int) -> str:
-    """The first that fits the job's minutes, or else the last. PyTorch's time is a cautious guess."""
+    """The first that fits the job's minutes, or else the last. PyTorch's time for a photo stands for two looks."""
     for name in names:
         look = partial(apply, Describer(name).to("cuda" if torch.cuda.is_available() else "cpu").eval(), views)
         minutes = min(timeit.repeat(look, number=1, repeat=2)) * (photos + _EXPORT_PHOTOS) / 60
         if minutes <= (job.budget.minutes or 0):
-            job.say(f"{name} fits the time, with up to {minutes:.1f} min")
+            job.say(f"{name} fits the time, with about {minutes:.1f} min")
             return name
         job.say(f"{name} may take {minutes:.1f} min, which is over --minutes")
     job.say(f"Each photo must be seen once, so {name} runs all the same")
@@ -83,10 +84,11 @@ def _affordable(job: Job, names: tuple[str, ...], views: Array, photos: int) -> 
 
 
 def _described(job: Job, backbone: Path, photos: Photos) -> tuple[Array, Array]:
-    """The features of the photos and of pellet beds. On a CPU, ONNX Runtime takes half of PyTorch's time."""
+    """The features of each photo and its close-up, and of pellet beds. ONNX Runtime takes half of PyTorch's time."""
     model, features = Model(backbone, GradesCard), []
     for done, path in enumerate(photos.paths, 1):
-        features += model.run(views_of(read_picture(path), SIDE_PX))
+        picture = read_picture(path)
+        features.append([model.run(views_of(each, SIDE_PX))[0] for each in (picture, middle_of(picture, _CLOSE_UP))])
         job.report("grades", done / len(photos.paths), {})
     return np.array(features), np.array([model.run(views_of(bed, SIDE_PX))[0] for bed in pellet_beds(job.seed)])
 

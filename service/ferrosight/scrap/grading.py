@@ -23,11 +23,16 @@ class Grading:
     reason: str | None  # for the review
 
 
+def middle_of(picture: Array, share: float) -> Array:
+    """A square, with this share of the shorter side."""
+    rows, columns = picture.shape[:2]
+    side_px = max(1, round(min(rows, columns) * share))
+    return picture[(rows - side_px) // 2 :, (columns - side_px) // 2 :][:side_px, :side_px]
+
+
 def views_of(picture: Array, side_px: int) -> Array:
     """The whole picture, and the middle of it, where there is less yard and more detail."""
-    rows, columns = picture.shape[:2]
-    middle_px = round(min(rows, columns) * _MIDDLE_SHARE)
-    middle = picture[(rows - middle_px) // 2 :, (columns - middle_px) // 2 :][:middle_px, :middle_px]
+    middle = middle_of(picture, _MIDDLE_SHARE)
     return np.stack([as_rgb(cv2.resize(v, (side_px,) * 2, interpolation=cv2.INTER_AREA)) for v in (picture, middle)])
 
 

@@ -106,7 +106,8 @@ class Analyser:
             warnings += [_MIXED_DEPTHS] * (len(self._depths) > 1)
         warnings += [_BLANK] * bool(cv2.meanStdDev(field.stored)[1].max() < _BLANK_SPREAD * 2**field.bits)
         warnings += [_REPEATED] * (digest in self._different)
-        tallies = [tally(found, phase, len(names), self._options.least_grain_px) for phase in range(len(names))]
+        least_px, scratch = self._options.least_grain_px, np.empty(found.shape, np.int32)
+        tallies = [tally(found, phase, len(names), least_px, scratch) for phase in range(len(names))]
         counted_px = sum(each.area_px for each in tallies)
         result = FieldResult(
             image=name,

@@ -36,8 +36,9 @@ class Tally:
         return cls(**{name: np.concatenate(p) if name.startswith("grain_") else sum(p) for name, p in parts.items()})  # type: ignore[arg-type]
 
 
-def tally(phase_map: Array, phase: int, phase_count: int, least_grain_px: int) -> Tally:
-    count, labels = cv2.connectedComponents(np.equal(phase_map, phase).view(np.uint8), connectivity=8)
+def tally(phase_map: Array, phase: int, phase_count: int, least_grain_px: int, scratch: Array | None = None) -> Tally:
+    """`scratch` is int32, of the map's shape. Phases that share one save the clearing of fresh memory."""
+    count, labels = cv2.connectedComponents(np.equal(phase_map, phase).view(np.uint8), scratch, connectivity=8)
     grains, contacts_px, boundary = _survey(phase_map, labels, count, phase_count)
     area_px, is_cut = grains[:, _AREA], grains[:, _IS_CUT] > 0
     whole = grains[~is_cut & (area_px >= least_grain_px)]

@@ -136,15 +136,18 @@ def no_errors(record: Record) -> Result:
 
 
 def all_flat(record: Record) -> Result:
-    """The first third fills windows and caches. The last is held against the second."""
+    """The first third fills windows and caches. The last is held against the second.
+
+    Memory swings by 150 MB whenever the simulator draws. A leak lifts the floor, so that is what is compared.
+    """
     failures, parts = [], []
     for name, most in _MOST_GROWTH.items():
         values = [getattr(each, name) for each in record.usage]
-        medians = [float(np.median(third)) for third in np.array_split(values, 3)]
-        parts.append(f"{name} {' '.join(f'{each:.0f}' for each in medians)} (peak {max(values):.0f})")
-        if medians[2] - medians[1] > most:
-            failures.append(f"{name} grew by {medians[2] - medians[1]:.0f}, and may by {most}")
-    return Result(f"Flat, by thirds: {', '.join(parts)}", failures)
+        floors = [float(np.percentile(third, 10)) for third in np.array_split(values, 3)]
+        parts.append(f"{name} {' '.join(f'{each:.0f}' for each in floors)} (peak {max(values):.0f})")
+        if floors[2] - floors[1] > most:
+            failures.append(f"{name} grew by {floors[2] - floors[1]:.0f}, and may by {most}")
+    return Result(f"Flat, by each third's 10th percentile: {', '.join(parts)}", failures)
 
 
 ALL = (nothing_stale, all_recover, each_counted_once, history_is_whole, sequences_rise, no_errors, all_flat)

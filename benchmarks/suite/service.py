@@ -18,6 +18,7 @@ from ferrosight.cameras.decoding import to_picture
 from ferrosight.imaging.calibration import Calibration
 from ferrosight.imaging.luminance import to_grey
 from ferrosight.imaging.pictures import decode_picture, encode_jpeg, read_picture
+from ferrosight.inference.device import usable_cores
 from ferrosight.pellets.analyser import Analyser, model_for
 from ferrosight.pellets.distribution import Sieving, distribution_of
 from ferrosight.pellets.method import Method
@@ -68,6 +69,7 @@ def run(bench: Bench) -> None:
 def upload(bench: Bench, name: str, content: bytes, measure: Callable, at_most: float | None) -> None:
     with _serving(bench, _stations("upload")) as service, _sender(service) as send:
         jobs = {"own": lambda: measure(partial(decode_picture, content)), "served": lambda: send("s0", content)}
+        jobs["pause"] = partial(time.sleep, 0.01)  # history is written after the answer, and must slow neither
         times_ms = median_ms(jobs, 25 if at_most else 7)
         peak_mb = memory_mb(service.process.pid)
     bench.report(f"{name}: JPEG decoded and measured in process", times_ms["own"], "ms")
@@ -79,7 +81,8 @@ def rtsp(bench: Bench, name: str, clip: Path, measure: Callable, at_most: float 
     """The camera sends a little faster than this process can decode and measure, and shares the cores."""
     frames = _decoded(clip)
     own_ms = _mean_ms(lambda: measure(lambda: to_picture(next(frames), 1)))
-    with RtspCamera(bench.folder, clip, speed=_OFFERED * 1000 / own_ms / DEFAULT_FPS) as camera:
+    speed = _OFFERED * 1000 / own_ms / DEFAULT_FPS
+    with RtspCamera(bench.folder, clip, bitstream_filter=f"setts=ts=TS/{speed}", speed=speed) as camera:
         _live(bench, f"{name}: RTSP", "H.264", own_ms, _stations(camera.url, more="max_fps = 200"), at_most)
 
 
@@ -117,13 +120,13 @@ def cameras(bench: Bench, clip: Path) -> None:
             return np.mean(list(found.fps.values())) >= _HELD_SHARE * DEFAULT_FPS
 
         one, flooded = pace(1), pace(20)
-        count = int(2000 / flooded.processor_ms / DEFAULT_FPS) + 1
+        count = int(1000 * usable_cores() / pace(6).processor_ms / DEFAULT_FPS)  # if nothing else needed the cores
         while not holds(most := pace(count)) and count > 1:
             count -= 1
     bench.report("One RTSP camera at 5 fps: processor time for a frame", one.processor_ms, "ms")
     bench.report("Memory for one station", one.peak_mb, "MB", at_most=400)
     bench.report("Memory for each further one, up to 20", (flooded.peak_mb - one.peak_mb) / 19, "MB", at_most=60)
-    bench.report("1920×1200 RTSP cameras that get all their 5 fps measured", count, "cameras", peak_mb=most.peak_mb)
+    bench.report("1920×1200 RTSP cameras that get 98% of their 5 fps measured", count, "cameras", peak_mb=most.peak_mb)
     bench.report("  processor time for a frame", most.processor_ms, "ms")
     bench.report("20 such cameras: the least that one gets measured", min(flooded.fps.values()), "fps")
 

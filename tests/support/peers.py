@@ -124,7 +124,7 @@ class RtspCamera(Peer):
         with log.open("w") as output:
             self.spawn(program("mediamtx"), self.settings, stdout=output, cwd=log.parent)
         until(lambda: is_listening(self.port), 10, log.read_text)
-        source = ["-re", "-itsscale", 1 / self.speed, "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
+        source = ["-readrate", self.speed, "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
         source += ["-bsf:v", self.filter] if self.filter else []
         target = self.url.replace("://", "://feed:feed@")
         self.spawn(program("ffmpeg"), *source, "-f", "rtsp", "-rtsp_transport", "tcp", target)

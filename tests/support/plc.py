@@ -38,6 +38,7 @@ def opcua_client(port, certificate=None, mode=ua.MessageSecurityMode.SignAndEncr
     with sync.ThreadLoop() as loop:
         client = sync.Client(f"opc.tcp://127.0.0.1:{port}", timeout=30, tloop=loop)
         client.application_uri = "urn:example:scada"
+        client.aio_obj.session_timeout = 600_000  # the most that the server grants
         if certificate:
             policy = security_policies.SecurityPolicyBasic256Sha256
             client.set_security(policy, str(certificate), str(certificate.with_suffix(".pem")), mode=mode)

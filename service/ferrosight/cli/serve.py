@@ -1,10 +1,8 @@
 """`ferrosight serve` and `ferrosight demo`."""
 
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import sys
 import tempfile
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from ferrosight.cli.heap import keep_heap_small
 from ferrosight.errors import InputError, first_problem
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 
 _REQUEST_GRACE_S = 1
 _KEEP_ALIVE_S = 75  # longer than a PLC's or a proxy's pause between requests
-_M_ARENA_MAX = -8  # of glibc's mallopt
 
 
 def serve(
@@ -54,8 +52,7 @@ def demo(
 
 
 def _run(config: "Config") -> None:
-    if platform.libc_ver()[0] == "glibc":  # or each thread keeps a heap as large as the most that it ever needed
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    keep_heap_small()
 
     import cv2
     import uvicorn

@@ -17,6 +17,7 @@ _LANDMARK_VISIBLE = 0.85  # well-seen pellets are found in every frame, so their
 _SAME_PLACE_MM, _SAME_SIZE = 2.0, 0.15
 _LEAST_LANDMARKS, _LEAST_CONFIRMED = 5, 0.5
 _BEST_PAIRS, _SAMPLED_LANDMARKS = 60, 250
+_AT_REST = np.eye(3)
 
 
 @dataclass(frozen=True)
@@ -36,30 +37,38 @@ def follow(before: Sighting | None, position_mm: Array, size_mm: Array, visible:
     landmark_mm = position_mm[clear]
     constellation_mm = _constellations(landmark_mm, size_mm[clear])
     now = Sighting(position_mm, size_mm, landmark_mm, constellation_mm, np.ones(len(size_mm), int))
-    return compare(before, now) if before else now
+    if before is None:
+        return now
+    motion = _estimate_motion(before, now)
+    moved = None if motion is None else _recognise(before, now, motion)
+    return moved or _recognise(before, now, _AT_REST) or now
 
 
-def compare(before: Sighting, now: Sighting) -> Sighting:
-    """`now`, as it follows on `before`."""
-    position_mm, size_mm, times_seen = now.position_mm, now.size_mm, np.ones_like(now.times_seen)
-    unknown = replace(now, times_seen=times_seen, moved_mm=None)
+def crawled_mm(before: Sighting, now: Sighting) -> float | None:
+    """How far the pellets have moved, or None if that is more than about two millimetres."""
+    return found.moved_mm if (found := _recognise(before, now, _AT_REST)) else None
+
+
+def _recognise(before: Sighting, now: Sighting, motion: Array) -> Sighting | None:
+    """`now` as it follows on `before`, if `motion` takes most of its pellets to where they were."""
+    position_mm, size_mm = now.position_mm, now.size_mm
     if not len(before.size_mm) or not len(size_mm):
-        return unknown
-    low_mm, high_mm = before.position_mm.min(axis=0) - _SAME_PLACE_MM, before.position_mm.max(axis=0) + _SAME_PLACE_MM
-    for motion in (_estimate_motion(before, now), np.eye(3)):
-        if motion is None:
-            continue
-        was_at_mm = cv2.perspectiveTransform(position_mm[None].astype(float), motion)[0]
-        was_in_view = np.flatnonzero(((was_at_mm >= low_mm) & (was_at_mm <= high_mm)).all(axis=1))
-        apart_mm, nearest = (each[:, 0] for each in nearest_of(before.position_mm, was_at_mm[was_in_view], 1))
-        same = (apart_mm < _SAME_PLACE_MM) & (np.abs(size_mm[was_in_view] / before.size_mm[nearest] - 1) < _SAME_SIZE)
-        if same.sum() >= max(min(_LEAST_LANDMARKS, len(size_mm)), _LEAST_CONFIRMED * len(same)):
-            # A half-hidden pellet flickers in and out. It has been in view as long as its neighbour.
-            near = apart_mm < 1.5 * size_mm[was_in_view]
-            times_seen[was_in_view[near]] += before.times_seen[nearest[near]]
-            moves_mm = position_mm[was_in_view[same]] - before.position_mm[nearest[same]]
-            return replace(unknown, moved_mm=float(np.median(np.hypot(*moves_mm.T))))
-    return unknown
+        return None
+    was_at_mm = cv2.perspectiveTransform(position_mm[None].astype(float), motion)[0]
+    is_within = [
+        (then_mm >= seen_mm.min() - _SAME_PLACE_MM) & (then_mm <= seen_mm.max() + _SAME_PLACE_MM)
+        for then_mm, seen_mm in zip(was_at_mm.T, before.position_mm.T, strict=True)
+    ]
+    was_in_view = np.flatnonzero(is_within[0] & is_within[1])
+    apart_mm, nearest = (each[:, 0] for each in nearest_of(before.position_mm, was_at_mm[was_in_view], 1))
+    same = (apart_mm < _SAME_PLACE_MM) & (np.abs(size_mm[was_in_view] / before.size_mm[nearest] - 1) < _SAME_SIZE)
+    if same.sum() < max(min(_LEAST_LANDMARKS, len(size_mm)), _LEAST_CONFIRMED * len(same)):
+        return None
+    # A half-hidden pellet flickers in and out. It has been in view as long as its neighbour.
+    near, times_seen = apart_mm < 1.5 * size_mm[was_in_view], np.ones_like(now.times_seen)
+    times_seen[was_in_view[near]] += before.times_seen[nearest[near]]
+    moves_mm = position_mm[was_in_view[same]] - before.position_mm[nearest[same]]
+    return replace(now, times_seen=times_seen, moved_mm=float(np.median(np.hypot(*moves_mm.T))))
 
 
 def _estimate_motion(before: Sighting, now: Sighting) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ferrosight.pellets.alarms import AlarmLimits, Alarms
 from ferrosight.pellets.analyser import Measurement
-from ferrosight.pellets.repeats import Sighting, compare, follow
+from ferrosight.pellets.repeats import Sighting, crawled_mm, follow
 from ferrosight.pellets.tally import Tally
 from ferrosight.pellets.window import Window
 from ferrosight.quality import Quality, Reason, quality_of
@@ -91,7 +91,7 @@ class Process:
         """Pellets are compared, not pixels: noise makes a frozen picture differ, and H.264 a live one repeat."""
         moved_mm = now.moved_mm
         if self._resting and moved_mm is not None and moved_mm < _STILL_MM:  # a crawl adds up
-            moved_mm = compare(self._resting[1], now).moved_mm
+            moved_mm = crawled_mm(self._resting[1], now)
         if not self._resting or moved_mm is None or moved_mm >= _STILL_MM:
             self._resting = (taken_s, now)
         return taken_s - self._resting[0] >= self._timing.still_s

@@ -15,6 +15,7 @@ Write = Callable[[sqlite3.Connection], None]
 
 MOST_WAITING = 20_000  # about 300 MB of ticks, and five hours of one station
 _BATCH = 500
+_GATHER_S = 0.005  # an upload's answer goes out first, and the stations of one tick share a transaction
 _RETRY_S, _TIDY_EVERY_S = 0.5, 60.0
 
 
@@ -73,6 +74,7 @@ class Writer:
                 continue
             if not self._waiting and not self._closing.is_set():
                 self._wake.wait(tidy_at_s - time.monotonic())
+                self._closing.wait(_GATHER_S)
 
     def _write_batch(self) -> None:
         count = min(len(self._waiting), _BATCH)

@@ -1,14 +1,14 @@
 """The compiled geometry against slow, readable forms."""
 
-from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 from ferrosight.imaging import region
+from ferrosight.inference.sharing import shared_out
 from ferrosight.inference.tiling import Tiling, run_tiled
-from ferrosight.pellets import maps, mixture, second_look
+from ferrosight.pellets import maps, mixture, watershed
 from ferrosight.pellets.circles import describe, fit_circles, least_squares_circle
 from ferrosight.pellets.decode import decode
 from ferrosight.pellets.lobes import find_lobes
@@ -172,8 +172,19 @@ def test_inside_a_polygon_as_opencv_has_it(seed):
     assert region.inside(polygon, points).tolist() == [cv2.pointPolygonTest(polygon, p, False) > 0 for p in points]
 
 
-def test_a_second_thread_changes_no_feature():
+@given(st.integers(0, 30), st.integers(1, 4))
+def test_shared_jobs_each_run_once_and_answer_in_order(count, threads):
+    ran = []
+    assert shared_out([lambda n=n: ran.append(n) or n for n in range(count)], threads) == sorted(ran) == [*range(count)]
+    with pytest.raises(ZeroDivisionError):
+        shared_out([lambda n=n: 1 / (n - count) for n in range(count + 1)], threads)
+
+
+def test_a_flood_in_tiles_is_nearly_the_whole_ones(monkeypatch):
     rng = np.random.default_rng(0)
-    outlines = Outlines.from_circles(rng.uniform((-5, -5, 3), (640, 400, 30), (900, 3)), *rng.random((2, 900)))
-    outlines, grey = replace(outlines, doubt=rng.random(900)), rng.integers(256, size=(400, 640), dtype=np.uint8)
-    assert np.array_equal(*(second_look.features(grey, outlines, 0.3, threads) for threads in (1, 2)))
+    luminance = 20 * cv2.GaussianBlur(rng.standard_normal((300, 410), np.float32), (0, 0), 4)
+    markers = np.zeros(luminance.shape, np.int32)
+    markers[7::15, 7::15] = 1 + np.arange(20 * 27).reshape(20, 27)
+    whole = watershed.flood(luminance, markers)
+    monkeypatch.setattr(watershed, "_FLOOD_TILE_PX", 128)
+    assert (watershed.flood(luminance, markers) != whole).mean() < 0.002

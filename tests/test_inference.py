@@ -94,11 +94,12 @@ def test_a_gpu_gets_8_bit_pixels_in_fixed_shapes_and_its_failure_is_remembered(m
             fed.append((self, *((array.dtype.name, array.shape) for array in feed.values())))
             return self.real.run(names, feed)
 
+    on_cpu = [(each, measure(model, each).diameter_mm) for each in (picture(), bed_picture(median_mm=15))]
     monkeypatch.setattr(runtime, "_wanted_gpu", lambda _: 1)
     monkeypatch.setattr(runtime, "_start_session", Session)
     on_gpu = Model(ferrosight_models.PELLETS, PelletCard, device="cuda:1")
-    for each in (picture(), bed_picture(median_mm=15)):
-        assert measure(on_gpu, each).diameter_mm == pytest.approx(measure(model, each).diameter_mm, rel=1e-4)
+    for each, diameter_mm in on_cpu:
+        assert measure(on_gpu, each).diameter_mm == pytest.approx(diameter_mm, rel=1e-4)
     assert (on_gpu.device, len(set(fed)), len({run[0] for run in fed}), fed[0][1][0]) == ("cuda:1", 2, 2, "uint8")
     broken.append(True)
     with pytest.raises(DeviceFailure):

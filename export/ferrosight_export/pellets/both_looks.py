@@ -58,6 +58,8 @@ class BothLooks(nn.Module):
         predicted = apply(self.first, _luminance(levels.astype("float32")))
         return [predicted.reshape(CHANNELS, -1).T, apply(self.second, features)]
 
+    run_in_this_thread = run
+
     def export(self, out: Path) -> None:
         export(self, self.card, _examples(), _FREE_AXES, out)
 

@@ -3,7 +3,7 @@
 import ctypes
 import hashlib
 import os
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -61,6 +61,7 @@ class Model(Generic[_Card]):
         self.name = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:8]}"
         self.failure: str | None = None
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
+        self._alone = cache(lambda: _start_session(content, None, 1) if self.threads > 1 else self._session)
         if self.device != CPU:
             # On CUDA a session is slow whenever its input's shape differs from the last, so each shape has its own.
             self._session_for = lru_cache(_MOST_SHAPES)(lambda _: _start_session(content, gpu, self.threads))
@@ -77,6 +78,10 @@ class Model(Generic[_Card]):
         except Exception as error:
             self.failure = f"{self.device} failed: {error}"
             raise DeviceFailure(self.failure) from error
+
+    def run_in_this_thread(self, *inputs: Array) -> list[Array]:
+        """On the CPU, for a caller that shares out small batches itself."""
+        return list(self._alone().run(None, dict(zip(self._inputs, inputs, strict=True))))
 
 
 def _read_card(path: Path, metadata: dict[str, str]) -> Card:

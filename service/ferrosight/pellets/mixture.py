@@ -55,9 +55,9 @@ def fit_mixture(clumps: Array, clump_of: Array, start: Array, steps: int, step_p
 def assign(clumps: Array, clump_of: Array, gaussians: Array, reach: float) -> Array:
     """Each pixel's likeliest Gaussian, counted from 1; 0 where none reaches."""
     owner, best = np.zeros(clumps.shape, np.int32), np.zeros(clumps.shape, np.float32)
-    first, rows, columns, density = _densities(clumps, clump_of, gaussians, 1, reach)
     for index in range(len(gaussians)):
-        for i in range(first[index], first[index + 1]):
+        _, rows, columns, density = _densities(clumps, clump_of[index:], gaussians[index : index + 1], 1, reach)
+        for i in range(len(density)):
             if density[i] > best[rows[i], columns[i]]:
                 owner[rows[i], columns[i]], best[rows[i], columns[i]] = index + 1, density[i]
     return owner

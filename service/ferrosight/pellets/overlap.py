@@ -10,13 +10,16 @@ from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
 
 # Two real pellets cannot both show where they overlap. This share of the smaller is allowed for errors.
 _MOST_OVERCLAIMED = 0.25
+SLIVER_FROM = 0.7
 _CIRCLE_SLACK = 0.8  # polygons are compared only where their circles come this close to a limit
 
 
 def without_repeats(outlines: Outlines, overlap_threshold: float, trust_visible: bool = True) -> Array:
     """Which outlines to keep, given best first: those that repeat no kept one."""
     radius_px = outlines.radius_px
-    pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px)
+    # Where a repeat must share over half of the smaller circle, the larger covers that one's centre.
+    must_cover = not trust_visible and _CIRCLE_SLACK * overlap_threshold / (1 + overlap_threshold) >= 0.25
+    pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px, 0.0 if must_cover else SLIVER_FROM)
     visible = outlines.visible * np.float64(trust_visible)
     return _suppress(outlines.centre_px, outlines.rays_px, radius_px, visible, pairs, shared_px, overlap_threshold)
 
@@ -36,8 +39,11 @@ def lens_area(apart: float, a: float, b: float) -> float:
 
 
 @compiled
-def overlapping_circles(centre_px: Array, radius_px: Array) -> tuple[Array, Array]:
-    """Each pair that overlaps by more than a sliver, as (later, earlier) in order, and the area that it shares."""
+def overlapping_circles(centre_px: Array, radius_px: Array, beyond: float = SLIVER_FROM) -> tuple[Array, Array]:
+    """Each pair that overlaps, as (later, earlier) in order, and the area that it shares.
+
+    The smaller's centre is less than `beyond` of its radii outside the larger.
+    """
     count = len(radius_px)
     pairs, shared_px, found = np.empty((4 * count, 2), np.int64), np.empty(4 * count), 0
     if not count:
@@ -48,7 +54,7 @@ def overlapping_circles(centre_px: Array, radius_px: Array) -> tuple[Array, Arra
     for one in range(count):
         previous[one], last_in_cell[cell[one, 0], cell[one, 1]] = last_in_cell[cell[one, 0], cell[one, 1]], one
     for one in range(count):  # the larger of a pair finds the smaller
-        radius, reach = radius_px[one], int(1.7 * radius_px[one] / cell_px) + 1
+        radius, reach = radius_px[one], int((1 + beyond) * radius_px[one] / cell_px) + 1
         for i in range(max(0, cell[one, 0] - reach), min(last_in_cell.shape[0], cell[one, 0] + reach + 1)):
             for j in range(max(0, cell[one, 1] - reach), min(last_in_cell.shape[1], cell[one, 1] + reach + 1)):
                 other = last_in_cell[i, j]
@@ -57,7 +63,7 @@ def overlapping_circles(centre_px: Array, radius_px: Array) -> tuple[Array, Arra
                         centre_px[one, 1] - centre_px[other, 1]
                     ) ** 2
                     is_smaller = (radius_px[other], other) < (radius, one)
-                    if is_smaller and squared < (radius + 0.7 * radius_px[other]) ** 2 and found < len(pairs):
+                    if is_smaller and squared < (radius + beyond * radius_px[other]) ** 2 and found < len(pairs):
                         pairs[found, 0], pairs[found, 1] = max(one, other), min(one, other)
                         shared_px[found] = lens_area(math.sqrt(squared), radius, radius_px[other])
                         found += 1

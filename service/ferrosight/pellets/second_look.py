@@ -5,9 +5,7 @@ pull sizes towards the usual one as the first network does.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -15,14 +13,14 @@ from ferrosight.arrays import Array, compiled
 from ferrosight.pellet_classes import PelletClass
 from ferrosight.pellets.maps import RAYS
 from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
-from ferrosight.pellets.overlap import overclaimed_px, overlapping_circles
+from ferrosight.pellets.overlap import SLIVER_FROM, overclaimed_px, overlapping_circles
 
 # In ray lengths: dense at the rim, and far enough out to see neighbours and shadows.
 RADII = np.array([0.2, 0.42, 0.6, 0.72, 0.81, 0.88, 0.94, 0.99, 1.04, 1.09, 1.15, 1.23, 1.35, 1.55, 1.9], np.float32)
 PER_RAY = len(RADII) + 1  # the ray's own length comes last
 PROFILE = RAYS * PER_RAY
 HINTS = 16  # contrast, and what the first network said of this outline and its neighbours
-FEATURES = PROFILE + HINTS
+FEATURES, FIRST_HINT = PROFILE + HINTS, PROFILE + 1
 
 # Columns of the answer.
 SHIFT = 0  # x and y, in radii
@@ -35,34 +33,33 @@ CLASS = 7  # a logit for each of SHAPES
 SHAPES = np.array([PelletClass.NICE, PelletClass.UGLY, PelletClass.JOINT])
 ANSWERS = CLASS + len(SHAPES)
 
-_HELPERS_SHARE, _LEAST_TO_SHARE = 0.68, 400  # of the profiles, for a second thread, while the first works out the hints
 # Where each value of a profile is sampled, in ray lengths. The place of a ray's own length repeats its last sample.
 _STEPS_X, _STEPS_Y = (np.outer(axis, np.r_[RADII, RADII[-1]]).astype(np.float32).ravel() for axis in RAY_DIRECTIONS.T)
 
 
-def features(grey: Array, outlines: Outlines, mm_per_px: float, threads: int = 1) -> Array:
+def features(grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
     """One row for each outline."""
-    rows = np.empty((len(outlines), FEATURES), np.float32)
-    # Each pixel with its right neighbour as one 16-bit word, which halves the scattered reads.
-    twins: Array = np.ndarray((grey.size - 1,), "<u2", np.ascontiguousarray(grey), strides=(1,))
-    rays_px, in_memory_order = outlines.rays_px.astype(np.float32), np.argsort(outlines.centre_px[:, 1])
-    sample = partial(_profiles, twins, grey.shape, outlines.centre_px, rays_px, outlines.radius_px, rows)
-    shared = round(_HELPERS_SHARE * len(rows)) if threads > 1 and len(rows) >= _LEAST_TO_SHARE else 0
-    with ThreadPoolExecutor(1) as helper:
-        helped = [helper.submit(sample, in_memory_order[:shared])] if shared else []
-        rows[:, PROFILE + 1 :] = _hints(grey.shape, outlines, mm_per_px)
-        sample(in_memory_order[shared:])
-        for each in helped:
-            each.result()
+    rows = profiles(grey, outlines, np.arange(len(outlines)))
+    rows[:, FIRST_HINT:] = hints(grey.shape, outlines, mm_per_px)
     return rows
 
 
-def _hints(shape_px: tuple[int, ...], outlines: Outlines, mm_per_px: float) -> Array:
+def profiles(grey: Array, outlines: Outlines, chosen: Array) -> Array:
+    """The chosen outlines' features, but for the columns from FIRST_HINT."""
+    rows = np.empty((len(chosen), FEATURES), np.float32)
+    # Each pixel with its right neighbour as one 16-bit word, which halves the scattered reads.
+    twins: Array = np.ndarray((grey.size - 1,), "<u2", np.ascontiguousarray(grey), strides=(1,))
+    rays_px = outlines.rays_px.astype(np.float32, copy=False)
+    _profiles(twins, grey.shape, outlines.centre_px, rays_px, outlines.radius_px, chosen, rows)
+    return rows
+
+
+def hints(shape_px: tuple[int, ...], outlines: Outlines, mm_per_px: float) -> Array:
     radius_px = outlines.radius_px
     border_px = np.minimum(outlines.centre_px, np.subtract(shape_px[::-1], 1) - outlines.centre_px).min(axis=1)
     is_joint = outlines.pellet_class == PelletClass.JOINT
-    pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px)
-    hints = [
+    pairs, shared_px = overlapping_circles(outlines.centre_px, radius_px, SLIVER_FROM)
+    columns = [
         *_crowding(pairs, shared_px, np.pi * radius_px**2, outlines.visible, outlines.score, is_joint),
         2 - (border_px / radius_px).clip(-1, 2),
         4 * (outlines.score - 0.75),
@@ -74,7 +71,7 @@ def _hints(shape_px: tuple[int, ...], outlines: Outlines, mm_per_px: float) -> A
         outlines.pellet_class == PelletClass.UGLY,
         is_joint,
     ]
-    return np.transpose(hints)
+    return np.transpose(columns)
 
 
 def corrected(outlines: Outlines, answer: Array) -> Outlines:
@@ -108,7 +105,7 @@ def _crowding(pairs: Array, shared_px: Array, area_px: Array, visible: Array, sc
 
 @compiled
 def _profiles(
-    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, rows: Array, order: Array
+    twins: Array, shape: tuple[int, int], centre_px: Array, rays_px: Array, radius_px: Array, chosen: Array, rows: Array
 ) -> None:
     """Bilinear samples, brought to mean 0 and spread 1 for each pellet. Written so that the loops vectorise."""
     height, width = shape
@@ -117,8 +114,8 @@ def _profiles(
     length_px, value = np.zeros_like(x), np.zeros_like(x)
     upper_twin, lower_twin = np.empty(PROFILE, np.uint16), np.empty(PROFILE, np.uint16)
     at, twins_below = np.empty(PROFILE, np.uint32), twins[width:]
-    for pellet in order:
-        centre_x, centre_y, row = np.float32(centre_px[pellet, 0]), np.float32(centre_px[pellet, 1]), rows[pellet]
+    for place, pellet in enumerate(chosen):
+        centre_x, centre_y, row = np.float32(centre_px[pellet, 0]), np.float32(centre_px[pellet, 1]), rows[place]
         for ray in range(RAYS):
             ray_px = rays_px[pellet, ray]
             for step in range(PER_RAY):

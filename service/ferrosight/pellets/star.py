@@ -1,5 +1,7 @@
 """Find pellets with the star-polygon network."""
 
+import math
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +13,7 @@ from ferrosight.imaging.luminance import gain_for, normalise, rescale
 from ferrosight.inference.card import PelletCard
 from ferrosight.inference.device import CPU
 from ferrosight.inference.model import Model
+from ferrosight.inference.sharing import shared_out
 from ferrosight.inference.tiling import Tiling, run_tiled
 from ferrosight.pellets import maps, second_look
 from ferrosight.pellets.decode import decode
@@ -24,7 +27,7 @@ LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 _HIDDEN_SCORE_THRESHOLD = 0.85
 _LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
 _TILING = Tiling(tile_px=3072, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
-_GPU_ROWS = 4096  # a GPU wants one shape, however many pellets there are
+_CPU_ROWS, _GPU_ROWS = 400, 4096  # a GPU wants one shape, however many pellets there are
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
 # One file holds both networks. The one that is not wanted gets the least that it accepts.
@@ -88,11 +91,33 @@ def _look_again(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: 
     zoom = np.ones(2)
     if mm_per_px < _FINEST_SECOND_LOOK_MM_PER_PX:
         grey, zoom = working_picture(grey, mm_per_px, model.card.working_mm_per_px / 2)
-    rows = second_look.features(grey, outlines.moved(1 / zoom), mm_per_px * zoom.mean(), model.threads)
-    batches = (
-        [rows]
-        if model.device == CPU
-        else np.pad(rows, ((0, -len(rows) % _GPU_ROWS), (0, 0))).reshape(-1, _GPU_ROWS, rows.shape[1])
-    )
-    answer = np.concatenate([model.run(_NO_PICTURE, batch)[1] for batch in batches])
-    return second_look.corrected(outlines, answer[: len(rows)])
+    answer = _answer_on_cpu if model.device == CPU else _answer_on_gpu
+    seen = outlines.moved(1 / zoom)
+    return second_look.corrected(outlines, answer(model, np.ascontiguousarray(grey), seen, mm_per_px * zoom.mean()))
+
+
+def _answer_on_cpu(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
+    """In batches of neighbours, which stay in one core's cache from the picture to the answer."""
+    answer = np.empty((len(outlines), second_look.ANSWERS), np.float32)
+    hints: Future[Array] = Future()
+
+    def hint() -> None:
+        try:
+            hints.set_result(second_look.hints(grey.shape, outlines, mm_per_px))
+        except Exception as error:  # or the other threads would wait for ever
+            hints.set_exception(error)
+
+    def look(chosen: Array) -> None:
+        rows = second_look.profiles(grey, outlines, chosen)
+        rows[:, second_look.FIRST_HINT :] = hints.result()[chosen]
+        answer[chosen] = model.run_in_this_thread(_NO_PICTURE, rows)[1]
+
+    batches = np.array_split(np.argsort(outlines.centre_px[:, 1]), math.ceil(len(outlines) / _CPU_ROWS))
+    shared_out([hint, *(partial(look, batch) for batch in batches)], model.threads)
+    return answer
+
+
+def _answer_on_gpu(model: PelletModel, grey: Array, outlines: Outlines, mm_per_px: float) -> Array:
+    rows = second_look.features(grey, outlines, mm_per_px)
+    batches = np.pad(rows, ((0, -len(rows) % _GPU_ROWS), (0, 0))).reshape(-1, _GPU_ROWS, rows.shape[1])
+    return np.concatenate([model.run(_NO_PICTURE, batch)[1] for batch in batches])[: len(rows)]

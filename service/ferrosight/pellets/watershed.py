@@ -3,6 +3,8 @@
 Every length is in millimetres, so the pixel constants follow from the scale.
 """
 
+from itertools import product
+
 import cv2
 import numpy as np
 
@@ -28,6 +30,7 @@ _SCRAP_ROUNDNESS, _SCRAP_RADIUS = 0.85, 0.75
 _MIXTURE_STEPS, _MIXTURE_STEP_PX, _MIXTURE_REACH, _MIXTURE_SPREAD_MM = 4, 2, 3.5, 2.5
 _LEAST_VISIBLE, _OVERLAP_THRESHOLD = 0.3, 0.27
 _WATERSHED_LINE_PX = 1.0  # the line itself belongs to no region, but lies on the pellet's dim rim
+_FLOOD_TILE_PX, _FLOOD_MARGIN_PX = 640, 32
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -117,9 +120,21 @@ def _skeleton(binary: Array) -> Array:
 def flood(luminance: Array, markers: Array) -> Array:
     """Grow the markers over the zeros between them. The lines where they meet become -1."""
     relief = cv2.convertScaleAbs(luminance + 4, alpha=32)
+    flooded = np.empty(markers.shape, np.int32)
+    # A flood jumps all over its picture, so a large one goes in tiles that fit the cache.
+    for top, left in product(*(range(0, side, _FLOOD_TILE_PX) for side in markers.shape)):
+        above, before = min(top, _FLOOD_MARGIN_PX), min(left, _FLOOD_MARGIN_PX)
+        reach_px = _FLOOD_TILE_PX + _FLOOD_MARGIN_PX
+        wide = np.s_[top - above : top + reach_px, left - before : left + reach_px]
+        tile = _flood_tile(relief[wide], markers[wide])[above:, before:]
+        flooded[top:, left:][:_FLOOD_TILE_PX, :_FLOOD_TILE_PX] = tile[:_FLOOD_TILE_PX, :_FLOOD_TILE_PX]
+    return flooded
+
+
+def _flood_tile(relief: Array, markers: Array) -> Array:
     # OpenCV overwrites the outermost pixels, so give it a border to spoil.
     framed = cv2.cvtColor(np.pad(relief, 1, mode="edge"), cv2.COLOR_GRAY2BGR)
-    return np.ascontiguousarray(cv2.watershed(framed, np.pad(markers.astype(np.int32), 1))[1:-1, 1:-1])
+    return cv2.watershed(framed, np.pad(markers.astype(np.int32), 1))[1:-1, 1:-1]
 
 
 def split_clumps(luminance: Array, clumps: Array, is_merged: Array, mm_per_px: float) -> tuple[Array, Regions]:

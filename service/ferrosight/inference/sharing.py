@@ -1,0 +1,26 @@
+"""Share one frame's jobs among threads. The jobs must release the GIL to gain from it."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ferrosight.inference.device import usable_cores
+
+_Result = TypeVar("_Result")
+_HELPERS = ThreadPoolExecutor(usable_cores(), "helper")
+
+
+def shared_out(jobs: Sequence[Callable[[], _Result]], threads: int) -> list[_Result]:
+    """Jobs begin in order. The caller works too, and never waits for a helper that has not begun."""
+    waiting, results = iter(range(len(jobs))), {}
+
+    def work() -> None:
+        for index in waiting:
+            results[index] = jobs[index]()
+
+    helpers = [_HELPERS.submit(work) for _ in range(min(threads, len(jobs)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[index] for index in range(len(jobs))]

@@ -274,6 +274,13 @@ def test_a_file_that_is_finished_between_the_scan_and_its_reading_counts_once(tm
     assert (len(take(camera, 1)[0]), take(camera, 1, within_s=1)) == (1, ([], 0))
 
 
+def test_one_slow_scan_does_not_put_off_the_next(tmp_path, monkeypatch):
+    delays_s, walk = [0.5], os.walk
+    monkeypatch.setattr(os, "walk", lambda *a, **k: time.sleep(delays_s.pop() if delays_s else 0) or walk(*a, **k))
+    (tmp_path / "a.png").write_bytes(png(picture()))
+    assert len(take(folder.FolderCamera(tmp_path, set(), lambda _: None), 1, within_s=15)[0]) == 1
+
+
 def test_an_old_file_is_not_passed_off_as_new(tmp_path, monkeypatch):
     (tmp_path / "a.png").write_bytes(png(picture()))
     monkeypatch.setattr(time, "time", lambda now=time.time: now() + 900)

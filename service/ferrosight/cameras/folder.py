@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,10 +29,11 @@ class FolderCamera:
     def frames(self, stop: Event) -> Frames:
         before: dict[str, tuple[float, Path]] = {}
         unreadable_since_s: dict[str, float] = {}
+        scans_s = deque([0.0], maxlen=5)  # the quickest tells the folder's size; a slow one may be a hiccup
         while True:
             began_s = time.monotonic()
             files = self._scan()
-            scan_s = time.monotonic() - began_s
+            scans_s.append(time.monotonic() - began_s)
             if files and (gone := self.measured - files.keys()):  # an empty folder may be a share that is not mounted
                 self.measured.difference_update(gone)
                 self.forget(gone)
@@ -56,7 +58,7 @@ class FolderCamera:
                 # A backlog is measured for the history, but is not passed off as new.
                 yield Frame(picture.view, time.monotonic() - max(0, time.time() - arrived_at), key)
             before = files
-            if stop.wait(max(_POLL_S, scan_s / _SCAN_SHARE)):
+            if stop.wait(max(_POLL_S, min(scans_s) / _SCAN_SHARE)):
                 return
 
     def _scan(self) -> dict[str, tuple[float, Path]]:

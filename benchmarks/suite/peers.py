@@ -23,7 +23,7 @@ PEERS = {  # its arguments, and how many times faster we aim to be
     "StarDist at half size": (["stardist", "1"], 30),
     "StarDist at half size, on every second pixel": (["stardist", "2"], None),
 }
-TURNS, SETTLING_S = 5, 0.3  # a peer's threads spin for a while after its work
+TURNS, ROUNDS, SETTLING_S = 5, 15, 0.3  # a peer's threads spin for a while after its work
 
 
 def write_frame(bench: Bench, picture: Array) -> None:
@@ -51,9 +51,10 @@ def run(bench: Bench) -> None:
                     raise RuntimeError(log.read_text()) from error
                 theirs_ms, ours_ms = [], []
                 for _ in range(TURNS):
-                    theirs_ms.append(min(run_ms(peer), run_ms(peer)))
+                    runs_ms = [run_ms(peer) for _ in range(2 if words[0] == "stardist" else 1 + ROUNDS)]
+                    theirs_ms.append(statistics.median(runs_ms[1:]))
                     time.sleep(SETTLING_S)
-                    ours_ms.append(median_ms({"ours": partial(ours, picture)}, rounds=9)["ours"])
+                    ours_ms.append(median_ms({"ours": partial(ours, picture)}, ROUNDS)["ours"])
                 theirs, own = statistics.median(theirs_ms), statistics.median(ours_ms)
                 bench.report(f"{name}, {frame}", theirs, "ms", peak_mb=memory_mb(peer.pid))
                 bench.report(f"  against ours ({own:.1f} ms)", theirs / own, "×", at_least=aim)

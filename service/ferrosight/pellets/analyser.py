@@ -1,6 +1,8 @@
 """A picture in; its pellets, their tally and the picture's quality out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import ferrosight_models
@@ -49,6 +51,10 @@ def _none() -> Array:
     return np.empty(0)
 
 
+def no_lobes() -> Array:
+    return np.empty((0, 4))
+
+
 @dataclass(frozen=True)
 class Measurement:
     """Arrays are parallel to `outlines`. A picture of bad quality has no pellets."""
@@ -58,9 +64,14 @@ class Measurement:
     diameter_mm: Array = field(default_factory=_none)  # area-equivalent, of the whole outline
     pellet_class: Array = field(default_factory=lambda: np.empty(0, int))
     counted: Array = field(default_factory=lambda: np.empty(0, bool))  # whether it is in the tally
-    lobes: Array = field(default_factory=lambda: np.empty((0, 4)))  # rows of pellet index, x, y and diameter in mm
+    find_lobes: Callable[[], Array] = no_lobes  # only when they are asked for: they enter no distribution
     tally: Tally = field(default_factory=Tally)
     signs: Signs | None = None
+
+    @cached_property
+    def lobes(self) -> Array:
+        """Rows of pellet index, x, y and diameter in mm."""
+        return self.find_lobes()
 
     @property
     def quality(self) -> Quality:
@@ -128,11 +139,15 @@ class Analyser:
         reason = judge(signs)
         if quality_of(reason) is Quality.BAD:
             return Measurement(reason, signs=signs)
-        joints = np.flatnonzero(pellet_class == PelletClass.JOINT)
-        lobes = find_lobes(at_work.outlines[joints], working)
-        owner = joints[lobes[:, 0].astype(int)]
-        lobes[:, 1:3] = (lobes[:, 1:3] + 0.5) * zoom - 0.5 + (left, top)
-        lobes[:, 0], lobes[:, 3] = owner, 2 * lobes[:, 3] * zoom.mean() * scale[owner]
+
+        def lobes() -> Array:
+            joints = np.flatnonzero(pellet_class == PelletClass.JOINT)
+            found = find_lobes(at_work.outlines[joints], working)
+            owner = joints[found[:, 0].astype(int)]
+            found[:, 1:3] = (found[:, 1:3] + 0.5) * zoom - 0.5 + (left, top)
+            found[:, 0], found[:, 3] = owner, 2 * found[:, 3] * zoom.mean() * scale[owner]
+            return found
+
         return Measurement(reason, outlines, diameter_mm, pellet_class, is_counted, lobes, tally, signs)
 
     def _find(self, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:

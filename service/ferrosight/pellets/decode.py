@@ -38,9 +38,8 @@ def decode(maps: Array, score_threshold: float, overlap_threshold: float) -> Out
     peaks = _find_peaks(lead)
     peaks = peaks[cells.reshape(-1, len(maps))[peaks, VISIBLE] >= _LEAST_VISIBLE]
     best = np.argsort(-lead[_LOGIT].ravel()[peaks])[: math.ceil(maps[SCORE].size * _MOST_PEAKS_PER_CELL)]
-    in_memory_order = np.sort(best)
-    voted = _vote(cells, lead, peaks[in_memory_order])[np.searchsorted(in_memory_order, best)]
-    chances = np.exp(voted[:, CLASS:RAY] - voted[:, CLASS:RAY].max(axis=1, keepdims=True))
+    voted = _vote(cells, lead, peaks[best], np.argsort(best))
+    chances = np.exp(voted[:, CLASS:RAY].clip(-60, 60))  # not summing to 1
     # Nice and big differ by size alone, which is known better once the calibration is applied.
     chances[:, PelletClass.NICE] += chances[:, PelletClass.BIG]
     chances[:, PelletClass.BIG] = 0
@@ -100,11 +99,11 @@ def _find_peaks(lead: Array) -> Array:
 
 
 @compiled
-def _vote(cells: Array, lead: Array, peaks: Array) -> Array:
+def _vote(cells: Array, lead: Array, peaks: Array, in_memory_order: Array) -> Array:
     """Each peak's channels, averaged with the neighbours that agree. The offset becomes the centre in pixels."""
     rows, columns, _ = cells.shape
     voted = np.zeros((len(peaks), FOREGROUND), np.float32)
-    for peak in range(len(peaks)):
+    for peak in in_memory_order:
         row, column = divmod(peaks[peak], columns)
         sums, logit = voted[peak], lead[_LOGIT, row, column]
         total = x = y = 0.0

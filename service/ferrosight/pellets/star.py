@@ -27,7 +27,7 @@ LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 _HIDDEN_SCORE_THRESHOLD = 0.85
 _LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
 _TILING = Tiling(tile_px=3072, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
-_CPU_ROWS, _GPU_ROWS = 400, 4096  # a GPU wants one shape, however many pellets there are
+_CPU_ROWS, _GPU_ROWS = 500, 4096  # a GPU wants one shape, however many pellets there are
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
 # One file holds both networks. The one that is not wanted gets the least that it accepts.

@@ -13,7 +13,7 @@ from ferrosight.arrays import Array
 from ferrosight.imaging.luminance import rescale
 from ferrosight.imaging.pictures import encode_jpeg
 from ferrosight.imaging.region import Polygon
-from ferrosight.pellets.analyser import Measurement
+from ferrosight.pellets.analyser import Measurement, no_lobes
 from ferrosight.pellets.drawing import BY_CLASS, Legend, draw_overlay
 from ferrosight.stations.feed import Seen
 
@@ -78,10 +78,10 @@ def draw(
         found, legend = Measurement(None), BY_CLASS if on_size_mm else ()
         if isinstance(seen.result, Measurement):
             lobes = seen.result.lobes * np.r_[1, zoom, 1]
-            found = replace(seen.result, outlines=seen.result.outlines.moved(zoom), lobes=lobes)
+            found = replace(seen.result, outlines=seen.result.outlines.moved(zoom), find_lobes=lambda: lobes)
         if on_size_mm and style.colour is Colour.SIZE:
             band = np.digitize(found.diameter_mm * found.outlines.solidity, on_size_mm)  # the size that is tallied
-            found, legend = replace(found, pellet_class=band, lobes=found.lobes[:0]), BY_SIZE
+            found, legend = replace(found, pellet_class=band, find_lobes=no_lobes), BY_SIZE
         corners_px = tuple((x * zoom[0], y * zoom[1]) for x, y in region_px or ())
         picture = draw_overlay(picture, found, caption, corners_px, legend)
     return Drawn(encode_jpeg(picture), seen.size_px, seen.taken_s)

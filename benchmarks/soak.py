@@ -18,7 +18,7 @@ from threading import Event
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from soaking import checks, clients
-from soaking.chaos import CALM_S, break_at_random
+from soaking.chaos import break_at_random
 from soaking.record import Record
 from soaking.rig import Rig
 
@@ -39,8 +39,8 @@ def soak(folder: Path, seconds: float, seed: int) -> tuple[Record, str]:
                 wait(running, seconds, FIRST_EXCEPTION)
             finally:
                 stop.set()
-        for job in running:
-            job.result()
+        if error := next(filter(None, (job.exception() for job in running)), None):
+            raise RuntimeError(f"a client or camera has failed. The service's log:\n{rig.service.log}") from error
         rig.finish()
     return record, rig.service.log
 
@@ -50,8 +50,8 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     given = parser.parse_args()
-    if given.minutes * 60 < 4 * CALM_S:
-        parser.error(f"it takes at least {4 * CALM_S / 60:g} minutes to break each part")
+    if not 2 <= given.minutes <= 360:  # time to break each part; Modbus's sequence would wrap
+        parser.error("--minutes must be from 2 to 360")
     print(f"{given.minutes:g} minutes, seed {given.seed}", flush=True)
     with TemporaryDirectory() as folder:
         record, log = soak(Path(folder), 60 * given.minutes, given.seed)

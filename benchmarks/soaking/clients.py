@@ -30,18 +30,17 @@ Answers = Iterator[list[Shown]]  # each has all stations
 
 
 def jobs(rig: Rig, record: Record, stop: Event) -> list[Callable[[], None]]:
-    http = rig.service.http
     pollers = {
-        "REST": _rest(http),
-        "/plc": _plc(http),
-        "Prometheus": _prometheus(http),
+        "REST": _rest(rig.client()),
+        "/plc": _plc(rig.client()),
+        "Prometheus": _prometheus(rig.client()),
         "Modbus": _modbus(rig.ports["modbus"]),
         "OPC UA": _opcua(rig.ports["opcua"]),
         REDIS: _redis(rig.redis.url),
     }
     return [
         *(partial(_poll, name, answers, record, stop) for name, answers in pollers.items()),
-        *(partial(_view, http, number, record, stop) for number in range(3)),
+        *(partial(_view, rig.client(), number, record, stop) for number in range(3)),
         partial(_watch, rig, record, stop),
     ]
 
@@ -130,8 +129,10 @@ def _view(http: httpx2.Client, number: int, record: Record, stop: Event) -> None
             paths += [f"/v1/stations/{name}/{path}" for path in ("histogram", *slow[second % 10 :][:1])]
         for path in paths:
             record.views += 1
-            if (answer := http.get(path)).is_error:
-                record.errors.append(f"{path} got {answer.status_code}: {answer.text}")
+            try:
+                http.get(path).raise_for_status()
+            except httpx2.HTTPError as error:
+                record.errors.append(f"{path}: {str(error).splitlines()[0]}")
         if stop.wait(1):
             return
 

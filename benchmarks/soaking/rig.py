@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import ferrosight_models
+import httpx2
 import numpy as np
 from ferrosight.imaging.pictures import decode_picture, encode_jpeg
 from ferrosight.pellets.analyser import model_for
@@ -32,7 +33,8 @@ _SETTLING_S = 4
 
 class Rig:
     def __init__(self, folder: Path, stack: ExitStack, record: Record, seconds: float, seed: int) -> None:
-        self._record, (drop, stills) = record, (folder / "drop", folder / "stills")
+        self._record, self._stack = record, stack
+        drop, stills = folder / "drop", folder / "stills"
         large = scenes.picture(scenes.scene(size_px=USUAL_PX, seed=seed, mm_per_px=MM_PER_PX))
         small = scenes.passing_by(scenes.picture(scenes.scene(seed=seed)), _CLIP_FRAMES)
         for each in (drop, stills):
@@ -68,8 +70,8 @@ class Rig:
         video_ends_s = time.monotonic() + video_s  # at the latest: it began before the service listened
         record.outages.append(Outage("video", "ended", video_ends_s - 3, video_ends_s, math.inf, math.inf))
 
-        uploads, files = senders.uploads(self.service.http, counted, record), senders.files(drop, counted, record)
-        self.senders = [uploads, files, senders.layers(self.service.http, scrap, record)]
+        uploads, files = senders.uploads(self.client(), counted, record), senders.files(drop, counted, record)
+        self.senders = [uploads, files, senders.layers(self.client(), scrap, record)]
         away = folder / "away"
         unmounted = Fault(
             "gone",
@@ -81,6 +83,12 @@ class Rig:
             for name, peer in {"rtsp": rtsp, "gige": gige, "mjpeg": mjpeg, REDIS: self.redis}.items()
         } | {"upload": [uploads.silence], "folder": [files.silence, unmounted]}
         self.faults["mjpeg"].append(Fault("stuck", mjpeg.toggle_sticking, mjpeg.toggle_sticking))
+
+    def client(self) -> httpx2.Client:
+        """With connections of its own."""
+        return self._stack.enter_context(
+            httpx2.Client(base_url=self.service.http.base_url, timeout=30, trust_env=False)
+        )
 
     def finish(self) -> None:
         """Stop the service as an operator would, and read what it has left in its database and in Redis."""

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -32,7 +33,7 @@ from suite.common import DISC_B, LARGE_PX, MM_PER_PX, SMALL_PX, Bench, median_ms
 DEFAULT_FPS, CLIP_FRAMES, MONO_8 = 5, 20, 0x01080001
 _OFFERED = 1.1  # times the frame rate that this process reaches
 _HELD_SHARE = 0.98  # of its frames that each camera must get measured
-_LIVE_S = 3
+_LIVE_S, _RTP_TICKS_PER_S = 3, 90_000
 
 
 class Pace(NamedTuple):
@@ -81,8 +82,7 @@ def rtsp(bench: Bench, name: str, clip: Path, measure: Callable, at_most: float 
     """The camera sends a little faster than this process can decode and measure, and shares the cores."""
     frames = _decoded(clip)
     own_ms = _mean_ms(lambda: measure(lambda: to_picture(next(frames), 1)))
-    speed = _OFFERED * 1000 / own_ms / DEFAULT_FPS
-    with RtspCamera(bench.folder, clip, bitstream_filter=f"setts=ts=TS/{speed}", speed=speed) as camera:
+    with RtspCamera(bench.folder, _retimed(clip, _OFFERED * 1000 / own_ms)) as camera:
         _live(bench, f"{name}: RTSP", "H.264", own_ms, _stations(camera.url, more="max_fps = 200"), at_most)
 
 
@@ -181,6 +181,19 @@ def _pace(service: Service, seconds: float) -> Pace:
 def _mean_ms(job: Callable[[], None]) -> float:
     """Over a whole clip, since its key frames cost more than the others."""
     return median_ms({"clip": lambda: [job() for _ in range(CLIP_FRAMES // 2)]}, 3)["clip"] / (CLIP_FRAMES // 2)
+
+
+def _retimed(clip: Path, fps: float) -> Path:
+    """The same coded frames at another rate."""
+    path, period_ticks = clip.with_suffix(".mp4"), round(_RTP_TICKS_PER_S / fps)
+    with av.open(clip) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        stream.time_base = tick_s = Fraction(1, _RTP_TICKS_PER_S)
+        for number, packet in enumerate(packet for packet in source.demux(video=0) if packet.size):
+            packet.stream, packet.time_base, packet.duration = stream, tick_s, period_ticks
+            packet.pts = packet.dts = number * period_ticks
+            target.mux(packet)
+    return path
 
 
 def _decoded(clip: Path) -> Iterator[av.VideoFrame]:

@@ -99,9 +99,9 @@ class RedisServer(Peer):
 class RtspCamera(Peer):
     """mediamtx, fed a clip in a loop by ffmpeg."""
 
-    def __init__(self, folder, clip, login=None, digest=False, bitstream_filter=None, speed=1):
+    def __init__(self, folder, clip, login=None, digest=False, bitstream_filter=None):
         super().__init__()
-        self.clip, self.port, self.filter, self.speed = clip, free_port(), bitstream_filter, speed
+        self.clip, self.port, self.filter = clip, free_port(), bitstream_filter
         self.url = f"rtsp://127.0.0.1:{self.port}/main"
         reader = {"user": login[0], "pass": login[1]} if login else {"user": "any"}
         settings = {
@@ -124,7 +124,7 @@ class RtspCamera(Peer):
         with log.open("w") as output:
             self.spawn(program("mediamtx"), self.settings, stdout=output, cwd=log.parent)
         until(lambda: is_listening(self.port), 10, log.read_text)
-        source = ["-readrate", self.speed, "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
+        source = ["-re", "-stream_loop", "-1", "-i", self.clip, "-c", "copy"]
         source += ["-bsf:v", self.filter] if self.filter else []
         target = self.url.replace("://", "://feed:feed@")
         self.spawn(program("ffmpeg"), *source, "-f", "rtsp", "-rtsp_transport", "tcp", target)

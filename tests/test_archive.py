@@ -220,7 +220,7 @@ def test_a_cluster_gives_the_same_though_its_workers_and_then_its_scheduler_are_
     assert [worker.wait(300) for worker in doomed] == [-9, -9]
     cluster.add_worker()
     printed, said = output.result(300)
-    assert (printed, written(here)) == unbroken
+    assert (printed, written(here)) == unbroken, said
     assert process.returncode == 1 and said.count("error") == 1  # of the cut picture
 
     process, _ = started(cleanup, *options, lines=3)

@@ -1,5 +1,6 @@
 """Scrap bays: which frames become layers, and what a bay's reading says."""
 
+import threading
 from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
@@ -318,6 +319,23 @@ def test_a_load_is_flagged_when_the_bay_was_blind_for_part_of_it(tmp_path, clean
     stream.client.post(f"/v1/loads/{load_id}/close").raise_for_status()
     open_load(stream.client, "T2")
     assert stream.show(layer(0)[::-1]).load.flags == []
+
+
+@pytest.mark.parametrize(("patience_s", "layers", "flagged"), [(30, 1, False), (0, 0, True)])
+def test_closing_waits_for_a_layer_that_is_being_rated(tmp_path, cleanup, monkeypatch, patience_s, layers, flagged):
+    stream, may_rate = Stream(tmp_path, cleanup), threading.Event()
+    load_id, record = open_load(stream.client), stream.bay._record
+    monkeypatch.setattr("ferrosight.stations.bay._LONGEST_RATING_S", 0)
+    monkeypatch.setattr("ferrosight.stations.lookout.Lookout.saw_all_of", lambda *_: True)
+    monkeypatch.setattr(stream.bay, "_record", lambda *given: may_rate.wait(30) and record(*given))
+    while not stream.bay._last_layers:
+        stream.show(layer(0))
+    monkeypatch.setattr("ferrosight.stations.bay._LONGEST_RATING_S", patience_s)
+    if patience_s:
+        threading.Timer(0.3, may_rate.set).start()
+    closed = stream.client.post(f"/v1/loads/{load_id}/close").json()
+    may_rate.set()
+    assert (closed["layers"], "camera_gap" in closed["flags"]) == (layers, flagged)
 
 
 def test_a_frozen_stream_is_bad_and_its_load_goes_to_review(tmp_path, cleanup):

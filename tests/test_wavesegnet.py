@@ -106,3 +106,18 @@ def test_a_yards_masks_go_on_from_the_bundled_model(tmp_path):
     assert card.scores["miou_pct"] > 80
     with pytest.raises(InputError, match="its network is not"):
         train_scrap(Job(out, Budget(steps=2), pictures=tmp_path, start=out, network="wave-paper"))
+
+
+@pytest.mark.long
+def test_balancing_gives_each_class_its_true_area_and_leaves_the_alarms():
+    from ferrosight_export.scrap.balance import offsets
+
+    rng, thin, thick, sealed = np.random.default_rng(0), ScrapClass.THIN, ScrapClass.THICK, ScrapClass.AIRTIGHT
+    classes = rng.choice([thin, thick, sealed], 20_000, p=(0.8, 0.15, 0.05))
+    logits = np.full((len(classes), len(ScrapClass)), -9, np.float32)
+    logits[:, [thin, thick]] = rng.normal(size=(len(classes), 2))
+    logits[np.arange(len(classes)), classes] += np.where(classes == sealed, 20, 2.5)
+    offset = offsets(logits, classes)
+    before, after = (((logits + each).argmax(axis=1) == thick).mean() for each in (0, offset))
+    assert before > 0.17
+    assert (after, offset[sealed]) == (pytest.approx((classes == thick).mean(), abs=0.002), 0)

@@ -88,6 +88,7 @@ def fit(
     fingerprint: str = "",
     start: tuple[Path, MaskCard] | None = None,
     batch_size: int | None = None,
+    finish: Callable[[MaskNetwork], None] = lambda _: None,
     **options: Any,
 ) -> None:
     """Train the card's network, and write it with the card and its scores. `options` are the `Task`'s."""
@@ -110,6 +111,7 @@ def fit(
         **{"pace": 0.3 if is_large or start else 1.0, "with_muon": not is_large, "own_process": False, **options},
     )
     _, steps = train(task, job.budget, job.seed, job.checkpoint(), job.report)
+    finish(network)
     facts = {
         "scores": _scores(network, card, validation),
         "trained_on": f"{card.trained_on}; seed {job.seed}, {steps} steps",

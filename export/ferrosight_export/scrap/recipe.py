@@ -1,6 +1,7 @@
 """WaveSegNet, on the simulator or on a yard's own masks."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from ferrosight.simulation.scrap.loads import MM_PER_PX, random_cargo, simulate_
 from ferrosight_export.job import Job
 from ferrosight_export.masks import samples
 from ferrosight_export.masks.recipe import fit, train_masks
+from ferrosight_export.scrap.balance import balance
 
 _NETWORKS = ("wave-small", "wave-paper")
 _STEPS_PER_MINUTE, _STEPS_PER_LOAD, _LOADS = 300, 25, (3, 400)  # a load takes about 5 MB
@@ -26,7 +28,8 @@ _MOST_VALIDATION_LOADS = 12
 _LAYERS, _HAZARDS_OF_A_KIND = 2, (1, 6)  # far more hazards than a yard sees, so that they are learnt
 _MAGNET_SHARE, _FLOOR_SHARE = 0.12, 0.12
 _AT_KNOWN_SCALE = replace(samples.YARD, zoom=1.03)  # a bar's class is its length
-_TRAINING, _VALIDATION = 1, 2  # streams of seeds
+_BALANCING_SHARE = 0.08
+_TRAINING, _VALIDATION, _BALANCING = 1, 2, 3  # streams of seeds
 
 
 def train_scrap(job: Job) -> None:
@@ -55,7 +58,15 @@ def train_scrap(job: Job) -> None:
         simulated_only=True,
     )
     held = _simulated(min(_MOST_VALIDATION_LOADS, math.ceil(loads * job.validation_share)), job.seed, _VALIDATION)
-    fit(job, card, partial(samples.batches, pairs, _AT_KNOWN_SCALE), held)
+    usual = _usual_layers(math.ceil(loads * _BALANCING_SHARE), job.seed, _BALANCING)
+    fit(job, card, partial(samples.batches, pairs, _AT_KNOWN_SCALE), held, finish=partial(balance, pairs=usual))
+
+
+def _usual_layers(loads: int, *seed: int) -> Iterator[samples.Pair]:
+    rng = np.random.default_rng(seed)
+    for number in range(1, loads + 1):
+        for layer in simulate_load([*seed, number], random_cargo(rng)).layers:
+            yield layer.picture, layer.mask
 
 
 def _simulated(loads: int, *seed: int) -> list[samples.Pair]:

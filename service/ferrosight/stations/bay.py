@@ -44,7 +44,7 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         self._lookouts: dict[str, Lookout] = {}
         # Rating takes seconds, in which the stream must still be watched: so layers have a queue of their own.
         self._layers: dict[str, Inbox[None]] = {}
-        self._last_layer: Future[None] | None = None
+        self._last_layers: dict[str, Future[None]] = {}
         self._shown_layer: tuple[int, Seen[Outcome]] | None = None
         self._gaps = GapWatch(yard, site.workers, config.hold_s)
         self.feeds = {}
@@ -96,17 +96,26 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
 
     def wait_for_layers(self) -> None:
         """Until the last that was selected has been recorded."""
-        wait([self._last_layer] if self._last_layer else [], _LONGEST_RATING_S)
+        wait(list(self._last_layers.values()), _LONGEST_RATING_S)
 
     def _load(self, changes: Changes) -> ScrapSetup:
         return ScrapSetup.load(self.config, changes, self._site.models)
 
     def _adopt(self) -> None:
         # Reading is what publishes, so an alarm goes out at once.
-        self.yard.set_bay(self.name, replace(self.setup.for_yard, on_change=self.read, saw_all_of=self._saw_all_of))
+        self.yard.set_bay(
+            self.name,
+            replace(
+                self.setup.for_yard,
+                on_change=self.read,
+                wait_for_layers=self.wait_for_layers,
+                saw_all_of=self._saw_all_of,
+            ),
+        )
 
     def _saw_all_of(self, load_id: int) -> bool:
-        return all(lookout.saw_all_of(load_id) for lookout in self._lookouts.values())
+        is_rated = all(layer.done() for layer in list(self._last_layers.values()))
+        return is_rated and all(lookout.saw_all_of(load_id) for lookout in self._lookouts.values())
 
     def _max_age_s(self, source: SourceConfig) -> float:
         return max_age_s(source)
@@ -115,12 +124,7 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         if not self.setup.is_simulated:
             return self._real_camera(camera, source)
         gate, last = SimulatedGate(self.name, self.yard), self.yard.summary(self.name).load
-
-        def depart() -> None:
-            self.wait_for_layers()
-            gate.depart()
-
-        return SimulatedBay(self.config.simulator, source.max_fps, last.id if last else 0, gate.arrive, depart)
+        return SimulatedBay(self.config.simulator, source.max_fps, last.id if last else 0, gate.arrive, gate.depart)
 
     def _watch(self, camera: str, frame: Frame) -> BayReading:
         """A frame of a stream, which is a layer only if the selection says so."""
@@ -133,7 +137,7 @@ class Bay(BaseStation[ScrapSetup, BayReading, Outcome]):
         self.feeds[camera].note(frame, picture, outcome)
         for layer in layers:
             try:
-                self._last_layer = self._layers[camera].queue(Frame(layer.view, frame.taken_s))
+                self._last_layers[camera] = self._layers[camera].queue(Frame(layer.view, frame.taken_s))
             except Busy:
                 self._analysis_fault.report("layers come faster than they can be rated")
                 lookout.take_again()

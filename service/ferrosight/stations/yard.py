@@ -177,6 +177,9 @@ class Yard(YardRecords):
         return self.load(load_id)
 
     def close(self, load_id: int) -> Load:
+        """A layer that a camera has taken counts, though it is still being rated."""
+        ledger = self._ledger(load_id)
+        self._bay(ledger.delivery.bay, ledger).setup.wait_for_layers()
         with self._changing_load(load_id) as (bay, ledger):
             if not ledger.closed_at:
                 has_gap = ledger.has_gap or not bay.setup.saw_all_of(load_id)

@@ -29,6 +29,7 @@ class BaySetup:
     mm_per_px: float | None = None
     simulated: bool = False
     on_change: Callable[[], object] = lambda: None
+    wait_for_layers: Callable[[], None] = lambda: None
     saw_all_of: Callable[[int], bool] = lambda _: True  # asked of the bay's streams when a load closes
     cameras: dict[str, View] = field(default_factory=dict)  # besides the main one
     sizes_px: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # that each camera's scale holds for

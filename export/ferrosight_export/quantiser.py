@@ -69,7 +69,8 @@ def quantised(model: onnx.ModelProto, samples: Iterable[tuple[Array, ...]], step
 
 
 def _reader(graph: onnx.GraphProto, operation: str, tensor: str) -> onnx.NodeProto:
-    return next(node for node in graph.node if node.op_type == operation and tensor in node.input)
+    reader: onnx.NodeProto = next(node for node in graph.node if node.op_type == operation and tensor in node.input)
+    return reader
 
 
 def _nodes_behind(graph: onnx.GraphProto, output: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Find pellets with the star-polygon network."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -113,7 +114,8 @@ def _answer_on_cpu(model: PelletModel, grey: Array, outlines: Outlines, mm_per_p
         answer[chosen] = model.run_in_this_thread(_NO_PICTURE, rows)[1]
 
     batches = np.array_split(np.argsort(outlines.centre_px[:, 1]), math.ceil(len(outlines) / _CPU_ROWS))
-    shared_out([hint, *(partial(look, batch) for batch in batches)], model.threads)
+    jobs: list[Callable[[], None]] = [hint, *(partial(look, batch) for batch in batches)]
+    shared_out(jobs, model.threads)
     return answer
 
 

@@ -44,4 +44,12 @@ class HaarUp(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         kernel = self.bands.reshape(4, 4).T @ self.mix.weight.reshape(-1, 4, self.mix.in_features)
-        return functional.pixel_shuffle(functional.conv2d(features, kernel.reshape(-1, self.mix.in_features, 1, 1)), 2)
+        quarters = functional.conv2d(features, kernel.reshape(-1, self.mix.in_features, 1, 1))
+        return _interleaved(quarters) if torch.compiler.is_exporting() else functional.pixel_shuffle(quarters, 2)
+
+
+def _interleaved(quarters: Tensor) -> Tensor:
+    """A pixel shuffle as two moves of one axis each, which ONNX Runtime does in half the time."""
+    count, channels, rows, columns = quarters.shape
+    wide = quarters.reshape(-1, 2, rows * columns).transpose(1, 2).reshape(-1, 2, rows, 2 * columns)
+    return wide.transpose(1, 2).reshape(count, channels // 4, 2 * rows, 2 * columns)

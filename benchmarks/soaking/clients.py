@@ -138,7 +138,8 @@ def _view(http: httpx2.Client, number: int, record: Record, stop: Event) -> None
 
 
 def _watch(rig: Rig, record: Record, stop: Event) -> None:
+    """Libraries' pages are left out: the kernel may drop them at any time, which would hide a leak."""
     pid = rig.service.process.pid
     while not stop.wait(1):
         counts = (len(list(Path(f"/proc/{pid}/{each}").iterdir())) for each in ("task", "fd"))
-        record.usage.append(Usage(time.monotonic(), memory_mb(pid, "VmRSS"), *counts, rig.service.processor_s))
+        record.usage.append(Usage(time.monotonic(), memory_mb(pid, "RssAnon"), *counts, rig.service.processor_s))

@@ -49,11 +49,13 @@ def test_the_likeliest_class_is_that_of_enlarged_scores_however_they_are_cut(row
 
 
 @pytest.mark.parametrize("shape", [(17, 300), (900, 1500)])
-@pytest.mark.parametrize("multi_scale", [False, True])
-def test_a_mask_lies_on_its_picture(shape, multi_scale):
+@pytest.mark.parametrize(("multi_scale", "threads"), [(False, 1), (False, 2), (True, 3)])
+def test_a_mask_lies_on_its_picture(shape, multi_scale, threads):
     grey = np.zeros(shape, np.uint8)
     grey[: shape[0] // 2, 40:-100] = 200
-    mask = mask_by(lambda tile: np.stack([100.0 - tile, tile - 100.0]).astype(np.float32), grey, 1, multi_scale)
+    mask = mask_by(
+        lambda tile: np.stack([100.0 - tile, tile - 100.0]).astype(np.float32), grey, 1, multi_scale, threads
+    )
     assert (mask != (grey > 0)).mean() <= (0.03 if multi_scale else 0)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ferrosight.arrays import Array
 from ferrosight.inference.card import MaskCard
+from ferrosight.inference.device import CPU
 from ferrosight.inference.likeliest import likeliest_enlarged
 from ferrosight.inference.model import Model
 from ferrosight.inference.tiling import Tiling, finished_bands
@@ -33,15 +34,26 @@ def resized_mask(mask: Array, shape: tuple[int, ...]) -> Array:
 
 def predict_mask(model: Model[MaskCard], working: Array, multi_scale: bool = False) -> Array:
     """Indices into the card's classes."""
+    # Its layers are too small for threads to share well, and its tiles small enough to hold several.
+    side_by_side = model.card.network == "wave-small" and model.device == CPU
+    side_by_side &= working.shape[1] > model.threads * _tiling(model.card.shrink).tile_px
+    run_model, threads = (model.run_in_this_thread, model.threads) if side_by_side else (model.run, 1)
 
     def run(tile: Array) -> Array:
-        logits: Array = model.run(np.ascontiguousarray(as_rgb(tile)[None]))[0][0]
+        logits: Array = run_model(np.ascontiguousarray(as_rgb(tile)[None]))[0][0]
         return logits
 
-    return mask_by(run, working, model.card.shrink, multi_scale)
+    return mask_by(run, working, model.card.shrink, multi_scale, threads)
 
 
-def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_scale: bool = False) -> Array:
+def _tiling(shrink: int) -> Tiling:
+    multiple_px = SIDE_MULTIPLE_PX * shrink
+    return Tiling(22 * multiple_px, multiple_px // 2, multiple_px, multiple_px)
+
+
+def mask_by(
+    run: Callable[[Array], Array], working: Array, shrink: int, multi_scale: bool = False, threads: int = 1
+) -> Array:
     """`run` gives a tile's logits, a whole number of times smaller.
 
     Multi-scale averages three sizes and their mirror images, in six times the time.
@@ -61,8 +73,7 @@ def mask_by(run: Callable[[Array], Array], working: Array, shrink: int, multi_sc
     rows, columns = working.shape[:2]
     below, right = (max(least_px - side, -side % multiple_px) for side in (rows, columns))
     padded = cv2.copyMakeBorder(working, 0, below, 0, right, cv2.BORDER_REFLECT_101) if below or right else working
-    tiling = Tiling(22 * multiple_px, multiple_px // 2, multiple_px, multiple_px)
-    bands = finished_bands(at_all_scales if multi_scale else run, padded, tiling)
+    bands = finished_bands(at_all_scales if multi_scale else run, padded, _tiling(shrink), threads)
     return likeliest_enlarged(bands, padded.shape[:2])[:rows, :columns]
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ferrosight.arrays import Array
+from ferrosight.inference.sharing import shared_out
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ def run_tiled(
     return bands[0] if len(bands) == 1 else np.concatenate(bands, axis=-2)
 
 
-def finished_bands(run: Callable[[Array], Array], image: Array, tiling: Tiling) -> Iterator[Array]:
-    """The answer from the top down, a row of tiles at a time.
+def finished_bands(run: Callable[[Array], Array], image: Array, tiling: Tiling, threads: int = 1) -> Iterator[Array]:
+    """The answer from the top down, a row of tiles at a time, `threads` of them side by side.
 
     `run` maps a tile to channels × rows × columns, a whole number of times smaller. Answers are averaged with pyramid
     weights, which leaves no seam, and equals one run over the whole where the margin covers the receptive field.
@@ -53,8 +54,9 @@ def finished_bands(run: Callable[[Array], Array], image: Array, tiling: Tiling) 
     )
     unfinished = None
     for row, (top, next_top) in enumerate(pairwise([*tops, image.shape[0]])):
-        for column, left in enumerate(lefts):
-            answer = run(image[top : top + height_px, left : left + width_px])
+        jobs = [partial(run, image[top : top + height_px, left : left + width_px]) for left in lefts]
+        answers = (each for at in range(0, len(jobs), threads) for each in shared_out(jobs[at : at + threads], threads))
+        for column, (left, answer) in enumerate(zip(lefts, answers, strict=True)):
             stride_px = height_px // answer.shape[1]
             if not column:  # in the answer's own memory order
                 band = np.zeros_like(answer, np.float32, shape=(*answer.shape[:2], image.shape[1] // stride_px))

@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import ferrosight_models
 import numpy as np
@@ -10,6 +13,7 @@ from ferrosight.inference.looks import is_familiar, learn_looks, signature
 from ferrosight.inference.masks import mask_by
 from ferrosight.inference.model import DeviceFailure, Model
 from ferrosight.inference.tiling import Tiling, run_tiled
+from ferrosight.pellets import second_look
 from ferrosight.pellets.outlines import RAY_DIRECTIONS, Outlines
 from hypothesis import given
 from hypothesis import strategies as st
@@ -114,3 +118,18 @@ def test_an_ellipses_bounding_circle_and_width():
     ellipse = Outlines(np.full((1, 2), 50.0), rays_px[None], *np.ones((5, 1)))
     sizes_px = (ellipse.width_px[0], 2 * ellipse.radius_px[0], ellipse.bounding_diameter_px[0])
     assert sizes_px == pytest.approx((20, 2 * 200**0.5, 40), rel=0.01)
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
+def test_a_fault_in_one_thread_of_a_frame_leaves_no_other_waiting(fault, monkeypatch):
+    def failing(*_):
+        assert sampled.wait(30)
+        raise fault
+
+    sampled, real_profiles, helpers = threading.Event(), second_look.profiles, ThreadPoolExecutor(1)
+    monkeypatch.setattr("ferrosight.inference.sharing._HELPERS", helpers)
+    monkeypatch.setattr(second_look, "profiles", lambda *given: sampled.set() or real_profiles(*given))
+    monkeypatch.setattr(second_look, "hints", failing)
+    with pytest.raises(fault):
+        measure(Model(ferrosight_models.PELLETS, PelletCard, threads=2), picture())
+    assert helpers.submit(lambda: "free").result(30) == "free"

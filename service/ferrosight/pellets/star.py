@@ -105,8 +105,9 @@ def _answer_on_cpu(model: PelletModel, grey: Array, outlines: Outlines, mm_per_p
     def hint() -> None:
         try:
             hints.set_result(second_look.hints(grey.shape, outlines, mm_per_px))
-        except Exception as error:  # or the other threads would wait for ever
+        except BaseException as error:  # Ctrl-C too, or the other threads would wait for ever
             hints.set_exception(error)
+            raise
 
     def look(chosen: Array) -> None:
         rows = second_look.profiles(grey, outlines, chosen)

@@ -72,6 +72,16 @@ def test_pellets_from_12_to_200_px(model, pellet_px):
     assert d50_mm(found) == pytest.approx(made.truth.sieve_size_mm(50), rel=0.04)
 
 
+@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("edge_mm_per_px", [0.291, 0.309, 0.582, 0.618])
+def test_sizes_do_not_jump_where_rescaling_turns_to_a_whole_ratio(model, method, edge_mm_per_px):
+    image = picture(scene(size_px=(901, 701), mm_per_px=edge_mm_per_px))
+    below, above = (measure(model, image, edge_mm_per_px * factor, method) for factor in (0.9999, 1.0001))
+    partner = match(*(np.c_[each.outlines.centre_px, each.outlines.radius_px] for each in (below, above)))
+    ratios = below.diameter_mm[partner >= 0] / above.diameter_mm[partner[partner >= 0]]
+    assert np.median(ratios) == pytest.approx(1, abs=0.01 if method is Method.WATERSHED else 0.003)
+
+
 @pytest.mark.parametrize("layers", [0.3, 1.2, 3.0])
 def test_d50_is_the_whole_beds_however_deep(model, layers):
     made = scene(Bed(Material(spread=0.2, big_share=0), layers=layers), (2000, 1500), mm_per_px=0.5)

@@ -46,9 +46,9 @@ def normalise(grey: Array, window_px: float, gain: float = 1.0) -> Array:
     size_px = grey.shape[::-1]
     detail = lightness(grey, gain)
     mean = _local_mean(detail, window_px)
-    detail -= cv2.resize(mean, size_px)
-    spread = np.sqrt(_local_mean(detail * detail, window_px))
-    detail *= cv2.resize(1 / (spread + _CONTRAST_FLOOR * mean + _LIGHTNESS_FLOOR), size_px)
+    detail -= (scratch := cv2.resize(mean, size_px))  # used again, since fresh pages cost more than the arithmetic
+    spread = np.sqrt(_local_mean(np.square(detail, out=scratch), window_px))
+    detail *= cv2.resize(1 / (spread + _CONTRAST_FLOOR * mean + _LIGHTNESS_FLOOR), size_px, scratch)
     return detail
 
 

@@ -139,9 +139,10 @@ def shown_parts(outlines: Outlines, shape: tuple[int, ...]) -> Array:
 def _paint(centre_px: Array, rays_px: Array, order: Array, shape: tuple[int, int]) -> Array:
     painted = np.zeros(shape, np.float32)
     for pellet in order:
-        (x, y), reach = centre_px[pellet], rays_px[pellet].max()
+        (x, y), reach, core = centre_px[pellet], rays_px[pellet].max(), rays_px[pellet].min()
         for row in range(max(0, int(y - reach)), min(shape[0], int(y + reach) + 2)):
             for column in range(max(0, int(x - reach)), min(shape[1], int(x + reach) + 2)):
-                if contains(rays_px, pellet, column - x, row - y):
+                squared = (column - x) ** 2 + (row - y) ** 2  # which spares most pixels their angle
+                if squared <= core**2 or (squared <= reach**2 and contains(rays_px, pellet, column - x, row - y)):
                     painted[row, column] = pellet + 1
     return painted

@@ -28,6 +28,7 @@ LEAST_VISIBLE, _CLEARLY_VISIBLE = 0.35, 0.9
 _HIDDEN_SCORE_THRESHOLD = 0.85
 _LUMP_FROM_MM, _LUMP_SCORE_THRESHOLD = 28.0, 0.9  # one false lump, such as a boot in view, outweighs dozens of pellets
 _TILING = Tiling(tile_px=3072, margin_px=96, blend_px=64, multiple_px=maps.SIDE_MULTIPLE_PX)
+_SCALE_SLACK = 0.03  # a whole ratio needs no interpolation, and sizes go back by the true zoom
 _CPU_ROWS, _GPU_ROWS = 500, 4096  # a GPU wants one shape, however many pellets there are
 # The second look samples points, so a much finer camera is averaged down first.
 _FINEST_SECOND_LOOK_MM_PER_PX = 0.22
@@ -47,15 +48,22 @@ class Finding:
 
 
 def working_picture(grey: Array, mm_per_px: float, working_mm_per_px: float) -> tuple[Array, Array]:
-    """The picture at a method's own scale, and the zoom along x and y that leads back."""
-    size_px = np.array(grey.shape[::-1])
-    width, height = np.maximum(1, np.rint(size_px * mm_per_px / working_mm_per_px)).astype(int).tolist()
+    """The picture at about a method's own scale, and the zoom along x and y that leads back."""
+    size_px, ratio = np.array(grey.shape[::-1]), working_mm_per_px / mm_per_px
+    if abs(round(ratio) / ratio - 1) <= _SCALE_SLACK:
+        ratio = round(ratio)
+    width, height = np.maximum(1, np.rint(size_px / ratio)).astype(int).tolist()
     return rescale(grey, (width, height)), size_px / (width, height)
 
 
-def network_input(working: Array, luminance_window_px: float, gain: float = 1.0) -> Array:
-    below, right = (-side % maps.SIDE_MULTIPLE_PX for side in working.shape)
-    return cv2.copyMakeBorder(normalise(working, luminance_window_px, gain), 0, below, 0, right, cv2.BORDER_CONSTANT)
+def padded(image: Array, value: float = 0) -> Array:
+    """To sides that the network takes."""
+    below, right = (-side % maps.SIDE_MULTIPLE_PX for side in image.shape)
+    return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=value)
+
+
+def network_input(working: Array, luminance_window_px: float) -> Array:
+    return padded(normalise(working, luminance_window_px))
 
 
 def levels_of(luminance: Array) -> Array:
@@ -65,7 +73,7 @@ def levels_of(luminance: Array) -> Array:
 def find_stars(model: PelletModel, grey: Array, working: Array, zoom: Array, mm_per_px: float) -> Finding:
     """`working` and `zoom` are `working_picture`'s, at the model's scale."""
     card = model.card
-    levels = levels_of(network_input(working, card.luminance_window_px, gain_for(working)))
+    levels = padded(levels_of(normalise(working, card.luminance_window_px, gain_for(working))), maps.MEAN_LEVEL)
     predicted = run_tiled(partial(first_look, model), levels, _TILING)
     outlines = decode(predicted, card.candidate_threshold, card.overlap_threshold).moved(zoom)
     outlines = _look_again(model, grey, outlines, mm_per_px)

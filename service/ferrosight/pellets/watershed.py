@@ -3,6 +3,7 @@
 Every length is in millimetres, so the pixel constants follow from the scale.
 """
 
+from functools import partial
 from itertools import product
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 
 from ferrosight.arrays import Array
 from ferrosight.imaging.luminance import normalise
+from ferrosight.inference.sharing import shared_out
 from ferrosight.pellets.circles import Regions, describe, fit_circles
 from ferrosight.pellets.mixture import assign, fit_mixture, start_mixture
 from ferrosight.pellets.outlines import Outlines
@@ -121,13 +123,17 @@ def flood(luminance: Array, markers: Array) -> Array:
     """Grow the markers over the zeros between them. The lines where they meet become -1."""
     relief = cv2.convertScaleAbs(luminance + 4, alpha=32)
     flooded = np.empty(markers.shape, np.int32)
-    # A flood jumps all over its picture, so a large one goes in tiles that fit the cache.
-    for top, left in product(*(range(0, side, _FLOOD_TILE_PX) for side in markers.shape)):
+
+    def fill(top: int, left: int) -> None:
         above, before = min(top, _FLOOD_MARGIN_PX), min(left, _FLOOD_MARGIN_PX)
         reach_px = _FLOOD_TILE_PX + _FLOOD_MARGIN_PX
         wide = np.s_[top - above : top + reach_px, left - before : left + reach_px]
         tile = _flood_tile(relief[wide], markers[wide])[above:, before:]
         flooded[top:, left:][:_FLOOD_TILE_PX, :_FLOOD_TILE_PX] = tile[:_FLOOD_TILE_PX, :_FLOOD_TILE_PX]
+
+    # A flood jumps all over its picture, so a large one goes in tiles that fit the cache.
+    corners = product(*(range(0, side, _FLOOD_TILE_PX) for side in markers.shape))
+    shared_out([partial(fill, *corner) for corner in corners], cv2.getNumThreads())
     return flooded
 
 

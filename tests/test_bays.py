@@ -321,6 +321,15 @@ def test_a_load_is_flagged_when_the_bay_was_blind_for_part_of_it(tmp_path, clean
     assert stream.show(layer(0)[::-1]).load.flags == []
 
 
+@pytest.mark.parametrize(("views", "flags"), [("-01-", []), ("0-0-", []), ("0-1-", ["camera_gap"])])
+def test_a_load_is_flagged_when_cargo_follows_what_passed_for_its_floor(tmp_path, cleanup, views, flags):
+    stream = Stream(tmp_path, cleanup)
+    load_id = open_load(stream.client)
+    for view in views:
+        stream.show(load().floor.picture if view == "-" else layer(int(view)))
+    assert stream.client.post(f"/v1/loads/{load_id}/close").json()["flags"] == flags
+
+
 @pytest.mark.parametrize(("patience_s", "layers", "flagged"), [(30, 1, False), (0, 0, True)])
 def test_closing_waits_for_a_layer_that_is_being_rated(tmp_path, cleanup, monkeypatch, patience_s, layers, flagged):
     stream, may_rate = Stream(tmp_path, cleanup), threading.Event()

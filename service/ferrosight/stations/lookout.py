@@ -22,6 +22,7 @@ class Lookout:
         self._is_unassigned = False  # the last layer was taken while no load was open
         self._load_id: int | None = None
         self._opened_s = self._rested_s = self._layer_s = -math.inf
+        self._has_layers = self._seemed_emptied = False  # the open load
 
     def see(
         self, taken_s: float, picture: Array, region_px: Polygon | None, load: LoadSummary | None
@@ -31,6 +32,7 @@ class Lookout:
         if load_id != self._load_id:
             self._load_id, self.has_gap = load_id, False
             self._opened_s = self._rested_s = self._layer_s = taken_s
+            self._has_layers = self._seemed_emptied = False
             selection.held = None  # it is not this load's, unless it is still in view
         if load_id and self._is_unassigned:  # a truck stands before its ticket is entered, and its top layer matters
             self.take_again()
@@ -38,6 +40,10 @@ class Lookout:
         if layers:
             self._is_unassigned = not load_id
             self._layer_s = taken_s if skip is None else self._layer_s
+            # Nothing lies under a floor: that was smooth or sparse cargo, or this is another vehicle.
+            self.has_gap |= self._seemed_emptied
+            self._has_layers = bool(load_id)
+        self._seemed_emptied |= self._has_layers and skip is Skip.EMPTY
         if skip is not Skip.MOVING:
             self._rested_s = taken_s
         self.has_gap |= selection.stillness.jumped_s > self._opened_s

@@ -1,7 +1,7 @@
 # docker build -t ferrosight .
 # docker build -t ferrosight:cuda --target cuda .
 
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY service /src/service
@@ -14,7 +14,7 @@ RUN /opt/ferrosight/bin/pip install --no-cache-dir --constraint constraints.txt 
 FROM build AS build-cuda
 RUN /opt/ferrosight/bin/pip install --no-cache-dir --constraint constraints.txt ".[cuda]"
 
-FROM python:3.11-slim-bookworm AS runtime
+FROM python:3.14-slim-bookworm AS runtime
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends libaravis-0.8-0 \
     && rm -rf /var/lib/apt/lists/* \

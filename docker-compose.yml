@@ -34,7 +34,7 @@ x-ferrosight: &ferrosight
 
 services:
   secrets:
-    image: python:3.11-slim-bookworm
+    image: python:3.14-slim-bookworm
     network_mode: none
     entrypoint: [python3, /make_secrets.py, /secrets/read-token, /secrets/write-token, /secrets/redis, /secrets/grafana]
     volumes:

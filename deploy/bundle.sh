@@ -10,7 +10,7 @@ mkdir "$bundle" # wheels of an earlier bundle must not get mixed in
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-"${PYTHON:-python3}" -m venv "$work"
+"${PYTHON:-python3.14}" -m venv "$work"
 "$work/bin/pip" wheel --quiet --constraint "$root/constraints.txt" --wheel-dir "$bundle/wheels" "$root$extras"
 echo "ferrosight$extras" >"$bundle/requirements.txt"
 cp -R "$root/README.md" "$root/LICENSE" "$root/docs" "$root/deploy" "$bundle"

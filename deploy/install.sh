@@ -4,7 +4,7 @@ set -eu
 bundle=$(cd "$(dirname "$0")" && pwd)
 target=${1:?usage: install.sh FOLDER}
 (cd "$bundle" && sha256sum --check --quiet SHA256SUMS)
-"${PYTHON:-python3}" -m venv "$target"
+"${PYTHON:-python3.14}" -m venv "$target"
 "$target/bin/pip" --isolated install --quiet --disable-pip-version-check --no-index --force-reinstall \
     --find-links "$bundle/wheels" --requirement "$bundle/requirements.txt"
 if [ -d "$bundle/weights" ]; then

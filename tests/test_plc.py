@@ -22,7 +22,7 @@ from ferrosight.quality import Quality, Reason
 from ferrosight.scrap.findings import Flag, Hazard, HazardCheck
 from ferrosight.scrap.loads import LoadStatus
 from support.peers import free_port, until
-from support.plc import client_certificate, mbpoll, opcua_client, opcua_values, registers
+from support.plc import client_certificate, mbpoll, opcua_client, opcua_node, opcua_values, registers
 from support.scenes import picture, png
 from support.service import metrics, running_plant, write_config
 from typer.testing import CliRunner
@@ -147,7 +147,7 @@ def test_the_printed_addresses_are_the_served_ones(wired):
     }.items():
         assert [registers(wired.modbus, rows[key]["Register"], 1, table) for table in "34"] == [[value]] * 2, key
     assert rows["bay", "grade"]["Meaning"] == "1 E3, 2 E1, 0 any other"
-    ids = [wired.scada.get_node(row["OPC UA node"]) for row in table]
+    ids = [opcua_node(wired.scada, row["OPC UA node"]) for row in table]
     names = wired.scada.read_attributes(ids, ua.AttributeIds.BrowseName)
     assert [each.Value.Value.Name for each in names] == [row["Name"] for row in table]
     assert registers(wired.modbus, 290, 13)[10:] == [1, -12345, 2]  # one read may span blocks
@@ -184,8 +184,8 @@ def test_a_port_in_use_is_named(tmp_path):
 
 
 def test_opcua_has_units_source_times_and_subscriptions_and_only_reads(wired):
-    node, changes = wired.scada.get_node("ns=2;s=disc.d50_mm"), Queue()
-    unit = node.get_child("0:EngineeringUnits").read_value()
+    node, changes = opcua_node(wired.scada, "ns=2;s=disc.d50_mm"), Queue()
+    unit = node.get_child_from_string("0:EngineeringUnits").read_value()
     assert (unit.UnitId, unit.DisplayName.Text) == (5066068, "mm")
     assert node.read_type_definition() == ua.NodeId(ua.ObjectIds.AnalogItemType)
     handler = SimpleNamespace(datachange_notification=lambda _, __, data: changes.put(data.monitored_item.Value))
@@ -213,7 +213,7 @@ def test_opcua_lets_a_client_in_only_encrypted_and_once_it_is_trusted(wired):
     def read(*security):
         with opcua_client(wired.opcua, *security) as client:
             assert len(client.aio_obj.uaclient.protocol.authentication_token.Identifier) == 32
-            return client.get_node("ns=2;s=disc.test_constant").read_value()
+            return opcua_node(client, "ns=2;s=disc.test_constant").read_value()
 
     with pytest.raises(ua.UaError):
         read()

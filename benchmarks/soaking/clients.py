@@ -18,7 +18,7 @@ from pymodbus.client import ModbusTcpClient
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 from suite.common import memory_mb
-from support.plc import opcua_client
+from support.plc import opcua_client, opcua_values
 
 from soaking.record import REDIS, STATIONS, Look, Record, Usage
 from soaking.rig import Rig
@@ -97,7 +97,7 @@ def _opcua(port: int) -> Answers:
 
     def shown(client: sync.Client, name: str) -> Shown:
         points = ["valid", "sequence"] + ["d50_mm"] * (name != "bay")
-        valid, sequence, *d50 = client.read_attributes([client.get_node(f"ns=2;s={name}.{each}") for each in points])
+        valid, sequence, *d50 = opcua_values(client, name, *points).values()
         is_good = valid.Value.Value == 1 or any(each.StatusCode.is_good() for each in d50)
         return is_good, sequence.Value.Value, d50[0].Value.Value if d50 else None
 

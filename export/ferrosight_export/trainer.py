@@ -52,7 +52,7 @@ class Budget:
     def spent(self, step: int, elapsed_s: float) -> float:
         return max(step / (self.steps or math.inf), elapsed_s / (60 * (self.minutes or math.inf)))
 
-    def share(self, of_minutes: float, of_steps: float) -> "Budget":
+    def share(self, of_minutes: float, of_steps: float) -> Budget:
         return Budget(self.minutes and self.minutes * of_minutes, self.steps and math.ceil(self.steps * of_steps))
 
 

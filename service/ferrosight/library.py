@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Literal, NoReturn, TypeVar
+from typing import Literal, NoReturn
 
 import ferrosight_models
 import numpy as np
@@ -41,7 +41,6 @@ File = str | PathLike[str]
 Picture = File | bytes | Array
 Corners = Sequence[tuple[float, float]]
 
-_Item = TypeVar("_Item")
 _USUAL = Sieving()
 
 
@@ -182,7 +181,7 @@ def _polygon(region: Corners | None) -> Polygon | None:
     return polygon
 
 
-def _several(items: Iterable[_Item]) -> Iterable[_Item]:
+def _several[ItemT](items: Iterable[ItemT]) -> Iterable[ItemT]:
     """One name or one picture can be iterated too, as letters or rows."""
     if isinstance(items, str | bytes | PathLike | np.ndarray):
         raise InputError("give a list, even of one picture")

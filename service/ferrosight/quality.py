@@ -15,7 +15,7 @@ class Reason(StrEnum):
     quality: Quality
     advice: str
 
-    def __new__(cls, code: str, quality: Quality = Quality.BAD, advice: str = "") -> "Reason":
+    def __new__(cls, code: str, quality: Quality = Quality.BAD, advice: str = "") -> Reason:
         reason = str.__new__(cls, code)
         reason._value_, reason.quality, reason.advice = code, quality, advice
         return reason

@@ -46,7 +46,11 @@ def opcua_client(port, certificate=None, mode=ua.MessageSecurityMode.SignAndEncr
             yield client
 
 
+def opcua_node(client, address):
+    return client.get_node(ua.NodeId.from_string(address))
+
+
 def opcua_values(client, station, *names):
     """In one request."""
-    nodes = [client.get_node(f"ns=2;s={station}.{name}") for name in names]
+    nodes = [opcua_node(client, f"ns=2;s={station}.{name}") for name in names]
     return dict(zip(names, client.read_attributes(nodes), strict=True))

@@ -84,7 +84,7 @@ class Collection:
         rest_px = total_px - sum(each.pixels.total() for each in self.examples)
         return lines + [f"  unlabelled, and ignored: {rest_px / total_px:.1%} of the pixels"] * bool(rest_px)
 
-    def split(self, validation_share: float, seed: int) -> tuple["Collection", "Collection"]:
+    def split(self, validation_share: float, seed: int) -> tuple[Collection, Collection]:
         """For training and for validation, which is empty if all the pictures are near-duplicates."""
         shares = np.array([[each.pixels[name] / each.area_px for name in self.classes] for each in self.examples])
         loads = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,12 +14,10 @@ IGNORED = 255
 PATCH_PX = 224
 Pair = tuple[Array, Array]  # a picture, and its class for each pixel
 
-_Values = TypeVar("_Values")
 
-
-class Batch(NamedTuple, Generic[_Values]):
-    pictures: _Values  # 8-bit, channels last
-    classes: _Values  # at the network's stride
+class Batch[ValuesT](NamedTuple):
+    pictures: ValuesT  # 8-bit, channels last
+    classes: ValuesT  # at the network's stride
 
 
 @dataclass(frozen=True)

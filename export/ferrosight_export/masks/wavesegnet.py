@@ -117,7 +117,7 @@ class WaveSegNet(nn.Module):
             return HaarUp(inputs, outputs) if wavelets else plain
 
         before = (3, *size.stem, *size.widths)
-        self.stem = nn.Sequential(*map(down, before, size.stem))
+        self.stem = nn.Sequential(*map(down, before, size.stem, strict=False))
         self.stages = nn.ModuleList(
             nn.Sequential(
                 down(inputs, width),

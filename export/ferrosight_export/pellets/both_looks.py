@@ -45,7 +45,7 @@ class BothLooks(nn.Module):
         self.first, self.second, self.card = first, second, card
 
     @classmethod
-    def load(cls, path: Path, card: PelletCard) -> "BothLooks":
+    def load(cls, path: Path, card: PelletCard) -> BothLooks:
         both = cls(first_look(card.network, with_weights=False), SecondLook(), card)
         load_weights(both, path)
         return both.eval()

@@ -37,7 +37,7 @@ class Lesson:
     whole: Outlines  # parallel to the drawn pellets, in the picture's pixels
 
     @classmethod
-    def of(cls, drawn: Drawn, mm_per_px: float, found: Found) -> "Lesson":
+    def of(cls, drawn: Drawn, mm_per_px: float, found: Found) -> Lesson:
         """A drawing gives the size only of a pellet that shows whole. A half-hidden one keeps the outline that the
         bundled model `found` for it or, if there is none, teaches only that a pellet is there."""
         shown, partner = drawn.shown, drawn.partners(found, _ROUGH_RADII)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -36,17 +36,14 @@ _FIRST_SCENES, _POOL_SCENES, _BATCHES_PER_SCENE = 48, 4000, 4
 NOT_PELLETS = ("rubble", "grit")
 
 
-_Values = TypeVar("_Values")
-
-
-class Batch(NamedTuple, Generic[_Values]):
-    luminance: _Values
-    probability: _Values
-    counted: _Values
-    cover: _Values  # foreground and foreign shares of each cell
-    cell: _Values  # flat over the whole batch
-    weight: _Values
-    values: _Values
+class Batch[ValuesT](NamedTuple):
+    luminance: ValuesT
+    probability: ValuesT
+    counted: ValuesT
+    cover: ValuesT  # foreground and foreign shares of each cell
+    cell: ValuesT  # flat over the whole batch
+    weight: ValuesT
+    values: ValuesT
 
 
 Sample = tuple[Array, Array, Targets]  # luminance, cover and the rest

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,12 +39,10 @@ _BATCH, _POOL, _FIRST_EXAMPLES = 512, 1_500_000, 20_000
 _PICTURES_PER_SCENE, _BATCHES_PER_SCENE = 3, 10
 _REAL_BATCH, _REAL_POOL = 160, 60_000
 
-_Values = TypeVar("_Values")
 
-
-class Batch(NamedTuple, Generic[_Values]):
-    features: _Values
-    answers: _Values
+class Batch[ValuesT](NamedTuple):
+    features: ValuesT
+    answers: ValuesT
 
 
 class SecondLook(nn.Module):

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from anyio import to_process
@@ -11,10 +11,8 @@ from anyio import to_process
 MOST_MINUTES = 30
 _turn = anyio.CapacityLimiter(1)
 
-_Result = TypeVar("_Result")
 
-
-async def in_child(work: Callable[..., _Result], *arguments: Any) -> _Result:
+async def in_child[ResultT](work: Callable[..., ResultT], *arguments: Any) -> ResultT:
     """The child stays for a few minutes, for the next job. It is ended if the request is, or the service."""
     from fastapi import HTTPException  # the child loads this module too
 
@@ -27,7 +25,7 @@ async def in_child(work: Callable[..., _Result], *arguments: Any) -> _Result:
         raise HTTPException(503, "the process that did the work has ended, perhaps for lack of memory") from None
 
 
-def _humbly(work: Callable[..., _Result], *arguments: Any) -> _Result:
+def _humbly[ResultT](work: Callable[..., ResultT], *arguments: Any) -> ResultT:
     if sys.platform != "win32":
         os.nice(19)
     return work(*arguments)

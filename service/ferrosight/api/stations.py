@@ -63,7 +63,7 @@ def list_evidence(station: AnyStation) -> list[str]:
 def read_evidence(station: AnyStation, name: str) -> Response:
     try:
         return Response(station.evidence.files()[name].read_bytes(), media_type="image/jpeg")
-    except (KeyError, FileNotFoundError):
+    except KeyError, FileNotFoundError:
         raise HTTPException(404, "no such frame is kept") from None
 
 

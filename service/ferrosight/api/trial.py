@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import replace
 from threading import BoundedSemaphore
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -41,8 +41,6 @@ router = APIRouter(
     responses=problems(_404="No such station", _413="Too large", _429="Another picture is being tried"),
 )
 _PICTURE: dict[str, Any] = {"requestBody": {"required": True, **binary("application/octet-stream")}}
-
-_Answer = TypeVar("_Answer")
 
 
 class PelletTrial(BaseModel):
@@ -120,7 +118,7 @@ async def try_grade(
     return await _try(request, rate)
 
 
-async def _try(request: Request, work: Callable[[Array], _Answer]) -> _Answer:
+async def _try[AnswerT](request: Request, work: Callable[[Array], AnswerT]) -> AnswerT:
     """`work` loads a model of its own on the CPU: an odd picture must not exhaust a station's GPU."""
     content = await read_body(request, MOST_TRIAL_MB)
     if not _turn.acquire(blocking=False):

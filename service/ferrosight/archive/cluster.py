@@ -120,7 +120,7 @@ class Cluster:
                 picture = self._client.scatter(load, hash=False, timeout=_RECOUNT_S)
             except TimeoutError:  # there is no worker
                 continue
-            except (OSError, KeyError):  # the worker died as it took it
+            except OSError, KeyError:  # the worker died as it took it
                 return None
         future: Future[Done] = self._executor.submit(_measure, self._parcel, picture)
         try:
@@ -128,7 +128,7 @@ class Cluster:
                 if picture.status != "finished":
                     return None
             return future.result()
-        except (CancelledError, KilledWorker):
+        except CancelledError, KilledWorker:
             return None
 
     def _wait(self, answer: Future[Done]) -> Done:

@@ -28,7 +28,7 @@ class Damaged:
     """Stands in the place of a frame that must not be measured."""
 
 
-Frames = Generator[Frame | Damaged, None, None]
+Frames = Generator[Frame | Damaged]
 
 
 class Camera(Protocol):

@@ -49,7 +49,7 @@ class FolderCamera:
                         continue
                 except FileNotFoundError:  # cleared away once it had been read
                     pass
-                except (InputError, OSError):
+                except InputError, OSError:
                     if began_s - unreadable_since_s.setdefault(key, began_s) >= _PATIENCE_S:
                         self.measured.add(key)
                         yield Damaged()

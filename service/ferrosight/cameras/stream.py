@@ -43,9 +43,9 @@ class StreamCamera:
                     raise CameraError(f"{self._place} closed the stream")
                 stop.wait(began_s + 1 / self.snapshot_fps - time.monotonic())
             return
-        except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):
+        except av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError:
             fault: CameraError = LoginRefused(f"{self._place} refused the login: wrong username or password")
-        except (av.error.ExitError, TimeoutError):
+        except av.error.ExitError, TimeoutError:
             fault = CameraError(f"{self._place} does not answer: check its power, cable and address")
         except av.error.HTTPNotFoundError:
             fault = CameraError(f"{self._place} has no stream at this path")

@@ -74,7 +74,7 @@ def calibrate(
         print("Nothing was saved: add --out FILE.json.")
 
 
-def _grey(path: Path) -> "Array":
+def _grey(path: Path) -> Array:
     from ferrosight.imaging.luminance import to_grey
     from ferrosight.imaging.pictures import read_picture
 
@@ -84,7 +84,7 @@ def _grey(path: Path) -> "Array":
         raise InputError(f"{path}: {error}") from error
 
 
-def _describe(calibration: "Calibration") -> None:
+def _describe(calibration: Calibration) -> None:
     import numpy as np
 
     from ferrosight.imaging.calibration import bed_height_error_pct

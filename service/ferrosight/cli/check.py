@@ -26,7 +26,7 @@ def check(config: Annotated[Path, typer.Argument(metavar="CONFIG.toml")]) -> Non
     raise typer.Exit(int(not is_fine))
 
 
-def _remarks(config: "Config") -> Iterator[tuple[str, "Remark"]]:
+def _remarks(config: Config) -> Iterator[tuple[str, Remark]]:
     import redis
 
     from ferrosight.inference.card import PhasesCard

@@ -85,8 +85,8 @@ def measure(
 
 
 def _start(
-    stack: ExitStack, job: "Job", inputs: list[Path], every: int, overlay: Path | None, cores: int, address: str | None
-) -> "Run":
+    stack: ExitStack, job: Job, inputs: list[Path], every: int, overlay: Path | None, cores: int, address: str | None
+) -> Run:
     import cv2
 
     from ferrosight.archive.job import Meter
@@ -114,7 +114,7 @@ def _start(
     return Run(workers, stack.enter_context(closing(journal)), every, overlay)
 
 
-def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]") -> bool:
+def _write_all(run: Run, files: list[Path | Failure], writers: list[Write]) -> bool:
     """Whether any file failed."""
     from numba.core.event import install_listener
 
@@ -143,7 +143,7 @@ def _write_all(run: "Run", files: "list[Path | Failure]", writers: "list[Write]"
     return failed
 
 
-def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> "Sieving":
+def _sieving(sieves_mm: str | None, on_size_mm: str | None) -> Sieving:
     from pydantic import ValidationError
 
     from ferrosight.pellets.distribution import Sieving

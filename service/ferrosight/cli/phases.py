@@ -68,7 +68,7 @@ def phases(
         writers.append(add_preview)
     failed = []
 
-    def on_field(field: "Field", mapped: "Mapped") -> None:
+    def on_field(field: Field, mapped: Mapped) -> None:
         for write in writers:
             write(field, mapped)
         bar.advance(task)
@@ -95,11 +95,11 @@ def phases(
     raise typer.Exit(int(bool(failed)))
 
 
-def _print_json(_: "Field", mapped: "Mapped") -> None:
+def _print_json(_: Field, mapped: Mapped) -> None:
     print(json.dumps(mapped.result.model_dump(exclude={"overlay"})), flush=True)
 
 
-def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
+def _picture_writer(folder: Path) -> Callable[[Field, Mapped], None]:
     from ferrosight.archive.files import OVERLAY_SUFFIX, unused_name
     from ferrosight.imaging.pictures import encode_jpeg
     from ferrosight.micrographs.drawing import draw_overlay, encode_map
@@ -107,7 +107,7 @@ def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
     folder.mkdir(parents=True, exist_ok=True)
     used = Counter[str]()
 
-    def write(field: "Field", mapped: "Mapped") -> None:
+    def write(field: Field, mapped: Mapped) -> None:
         stem, names = Path(mapped.result.image).stem, list(mapped.result.fractions_pct)
         name = unused_name(stem, used)
         (folder / f"{name}{MAP_SUFFIX}").write_bytes(encode_map(mapped.phase_map, names, field.strip_px))
@@ -117,7 +117,7 @@ def _picture_writer(folder: Path) -> Callable[["Field", "Mapped"], None]:
     return write
 
 
-def _write(analysis: "Analysis", csv: Path | None, summary: Path | None, report: Path | None) -> None:
+def _write(analysis: Analysis, csv: Path | None, summary: Path | None, report: Path | None) -> None:
     if summary:
         text = analysis.model_dump_json(indent=1, exclude={"fields": {"__all__": {"overlay"}}})
         summary.write_text(text, "utf-8")
@@ -131,7 +131,7 @@ def _write(analysis: "Analysis", csv: Path | None, summary: Path | None, report:
             report.write_text(html_report(analysis), "utf-8")
 
 
-def _print_tables(analysis: "Analysis") -> None:
+def _print_tables(analysis: Analysis) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 

@@ -74,7 +74,7 @@ def rate(
     raise typer.Exit(int(failed))
 
 
-def _rater(path: Path | None, rules: Path | None, multi_scale: bool, allow_simulated: bool, device: str) -> "Rater":
+def _rater(path: Path | None, rules: Path | None, multi_scale: bool, allow_simulated: bool, device: str) -> Rater:
     import ferrosight_models
 
     from ferrosight.config.scrap import read_rules
@@ -92,7 +92,7 @@ def _rater(path: Path | None, rules: Path | None, multi_scale: bool, allow_simul
     return Rater(model, read_rules(rules) if rules else Rules(), multi_scale)
 
 
-def _read(file: "Path | Failure") -> "tuple[Path, Array] | Failure":
+def _read(file: Path | Failure) -> tuple[Path, Array] | Failure:
     """Never a video, whose frames are not layers."""
     from ferrosight.archive.files import Failure
     from ferrosight.imaging.pictures import read_picture
@@ -110,7 +110,7 @@ def _largest(shares_pct: dict[str, float], count: int) -> str:
     return ", ".join(f"{name} {share:.1f}%" for name, share in largest if share >= 0.05)
 
 
-def _in_words(rating: "Rating") -> str:
+def _in_words(rating: Rating) -> str:
     from ferrosight.scrap.findings import WORDS
 
     words = [f"{rating.status}. {rating.detail}"] * bool(rating.reason)
@@ -121,7 +121,7 @@ def _in_words(rating: "Rating") -> str:
     return " ".join([*words, *(f"ALARM: {WORDS[each.kind].lower()} at {each.box_px} px." for each in rating.hazards)])
 
 
-def _verdict_lines(verdict: "Verdict") -> list[str]:
+def _verdict_lines(verdict: Verdict) -> list[str]:
     from ferrosight.scrap.findings import WORDS
 
     lines = ["SIMULATED MODEL: it has seen no real scrap."] * verdict.simulated_model

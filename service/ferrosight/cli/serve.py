@@ -51,7 +51,7 @@ def demo(
     _leave()
 
 
-def _run(config: "Config") -> None:
+def _run(config: Config) -> None:
     keep_heap_small()
 
     import cv2

@@ -4,7 +4,7 @@ import difflib
 import typing
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -13,8 +13,6 @@ from ferrosight.config.bay import BayConfig
 from ferrosight.config.schema import Config, StationConfig, kind_of
 from ferrosight.config.toml_file import read_toml
 from ferrosight.errors import InputError, describe_problem
-
-_Key = TypeVar("_Key", bound=str | int)
 
 
 def load_config(path: Path, device: str | None = None) -> Config:
@@ -54,7 +52,7 @@ def _explain(problem: ErrorDetails) -> str:
     return describe_problem({**problem, "loc": tuple(_as_typed(problem["loc"]))})
 
 
-def _as_typed(keys: Sequence[_Key]) -> list[_Key]:
+def _as_typed[KeyT: str | int](keys: Sequence[KeyT]) -> list[KeyT]:
     """pydantic puts a station's kind after its id."""
     return [*keys[:2], *keys[3:]] if keys and keys[0] == "stations" else list(keys)
 

@@ -16,6 +16,6 @@ def secret_of(section: BaseModel, key: str) -> str | None:
     if path is not None:
         try:
             return str(path.read_text("utf-8-sig")).rstrip("\r\n")
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             raise ValueError(f"{key}_file {path} cannot be read as UTF-8 text") from None
     return None if text is None else str(text.get_secret_value())

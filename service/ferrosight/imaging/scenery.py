@@ -31,7 +31,7 @@ class Scenery:
     reference: Array  # detail where the scenery is fixed, and 0 elsewhere
 
     @classmethod
-    def learn(cls, details: list[Array], polygon_px: Array, width_px: int) -> "Scenery":
+    def learn(cls, details: list[Array], polygon_px: Array, width_px: int) -> Scenery:
         """From views between which the material moved: belt and pellets outside the region average away."""
         mean = np.mean(details, axis=0)
         steady, total = (cv2.blur(energy, (9, 9)) for energy in (mean**2, np.mean(np.square(details), axis=0)))

@@ -5,7 +5,7 @@ import hashlib
 import os
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Final
 
 from pydantic import ValidationError
 
@@ -27,17 +27,15 @@ _CUDA_OPTIONS = {
 _FATAL_ONLY = 4
 _MOST_SHAPES = 16
 
-_Card = TypeVar("_Card", bound=Card, covariant=True)
-
 
 class DeviceFailure(RuntimeError):
     """The GPU has failed. CUDA stays broken for the rest of the process."""
 
 
-class Model(Generic[_Card]):
+class Model[CardT: Card]:
     """Safe to run from several threads at once."""
 
-    def __init__(self, path: Path, *kinds: type[_Card], device: str = AUTO, threads: int | None = None) -> None:
+    def __init__(self, path: Path, *kinds: type[CardT], device: str = AUTO, threads: int | None = None) -> None:
         """`kinds` are the cards that will do. One run uses `threads` of the CPU, by default all."""
         try:
             content = path.read_bytes()
@@ -57,7 +55,7 @@ class Model(Generic[_Card]):
         if not isinstance(card, kinds):
             wanted = " or ".join(kind.purpose for kind in kinds)
             raise InputError(f"{path}: it is a model for {card.task}, and this needs one for {wanted}")
-        self.card: _Card = card
+        self.card: Final[CardT] = card
         self.name = f"{path.stem}@{hashlib.sha256(content).hexdigest()[:8]}"
         self.failure: str | None = None
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
@@ -101,7 +99,7 @@ def _wanted_gpu(device: str) -> int | None:
     return int(device.partition(":")[2] or 0)
 
 
-def _start_session(content: bytes, gpu: int | None, threads: int) -> "onnxruntime.InferenceSession":
+def _start_session(content: bytes, gpu: int | None, threads: int) -> onnxruntime.InferenceSession:
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from ferrosight.inference.device import usable_cores
 
-_Result = TypeVar("_Result")
 _HELPERS = ThreadPoolExecutor(usable_cores(), "helper")
 
 
-def shared_out(jobs: Sequence[Callable[[], _Result]], threads: int) -> list[_Result]:
+def shared_out[ResultT](jobs: Sequence[Callable[[], ResultT]], threads: int) -> list[ResultT]:
     """Jobs begin in order. The caller works too, and never waits for a helper that has not begun."""
     waiting, results = iter(range(len(jobs))), {}
 

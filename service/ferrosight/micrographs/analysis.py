@@ -46,7 +46,7 @@ class Method(Protocol):
 
 
 class ByModel:
-    def __init__(self, model: "Model[PhasesCard]", um_per_px: float | None) -> None:
+    def __init__(self, model: Model[PhasesCard], um_per_px: float | None) -> None:
         self._model, self._mm_per_px = model, um_per_px and um_per_px / 1000
         self.names = model.card.classes
         self.model_name: str | None = model.name

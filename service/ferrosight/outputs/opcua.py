@@ -1,20 +1,17 @@
 """A read-only OPC UA server, with one object for each station."""
 
 import logging
-import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from asyncua import ua
 from asyncua.common.node import Node
 from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
-from asyncua.server.internal_server import InternalServer
-from asyncua.server.internal_session import InternalSession
 from asyncua.server.server import Server
 from asyncua.server.user_managers import UserManager
 from asyncua.ua.attribute_ids import AttributeIds
@@ -74,13 +71,6 @@ class _Clients(UserManager):
         return False
 
 
-class _InternalServer(InternalServer):
-    def register_external_session(self, session: InternalSession) -> None:
-        """asyncua numbers these tokens in turn, and lets any connection that names one take its session up."""
-        session.auth_token = _node_id(secrets.token_bytes(32), 0)
-        super().register_external_session(session)
-
-
 class OpcuaOutput(ServerThread):
     def __init__(self, config: OpcuaConfig, views: Mapping[str, PlcView], data_dir: Path) -> None:
         super().__init__("OPC UA", config.host, config.port)
@@ -94,7 +84,7 @@ class OpcuaOutput(ServerThread):
         config, store = self._config, self._store
         own_names = [name for name in (config.host, *map(str, config.names)) if name not in ("0.0.0.0", "::")]
         certificate, clients = store.own_certificate(own_names), _Clients(store, config.security == "none")
-        self._server = server = Server(_InternalServer(user_manager=clients))
+        self._server = server = Server(user_manager=clients)
         await server.init()
         await server.set_application_uri(application_uri(certificate))
         await server.set_build_info(
@@ -116,15 +106,17 @@ class OpcuaOutput(ServerThread):
             yield
 
     async def _add_station(self, namespace: int, station: str, view: PlcView) -> None:
-        parent = await self._server.nodes.objects.add_object(
-            _node_id(station, namespace), ua.QualifiedName(station, namespace)
+        parent = await self._server.nodes.objects.add_object_with_id(
+            ua.NodeId(station, namespace), ua.QualifiedName(station, namespace)
         )
 
         async def add(name: str, meaning: str, kind: ua.VariantType) -> Node:
-            node_id = _node_id(f"{station}.{name}", namespace)
+            node_id = ua.NodeId(f"{station}.{name}", namespace)
             first = ua.Variant(ua.get_default_value(kind), kind)
-            node: Node = await parent.add_variable(node_id, ua.QualifiedName(name, namespace), first)
-            await node.write_attribute(AttributeIds.Description, ua.DataValue(ua.Variant(ua.LocalizedText(meaning))))
+            node = await parent.add_variable_with_id(node_id, ua.QualifiedName(name, namespace), first)
+            await node.write_attribute(
+                AttributeIds.Description, ua.DataValue(ua.Variant.from_python(ua.LocalizedText(meaning)))
+            )
             self._nodes[station][name] = node_id, kind
             return node
 
@@ -155,15 +147,10 @@ class OpcuaOutput(ServerThread):
                     data = ua.DataValue(
                         Value=ua.Variant() if value is None else ua.Variant(value, kind),
                         StatusCode=ua.StatusCode(getattr(StatusCodes, own_status)),
-                        SourceTimestamp=cast(ua.DateTime, measured_at or now),
-                        ServerTimestamp=cast(ua.DateTime, now),
+                        SourceTimestamp=measured_at or now,
+                        ServerTimestamp=now,
                     )
                     await self._server.write_attribute_value(node_id, data)
-
-
-def _node_id(name: Any, namespace: Any) -> ua.NodeId:
-    """asyncua annotates with subclasses of its own, and takes the plain types."""
-    return ua.NodeId(name, namespace)
 
 
 def _texts(snapshot: Snapshot) -> dict[str, str | None]:
@@ -184,8 +171,9 @@ async def _make_analog(node: Node, point: Point) -> None:
         ua.LocalizedText(point.unit),
         ua.LocalizedText(name),
     )
-    await node.delete_reference(ObjectIds.BaseDataVariableType, ObjectIds.HasTypeDefinition, bidirectional=False)
-    await node.add_reference(ObjectIds.AnalogItemType, ObjectIds.HasTypeDefinition, bidirectional=False)
+    has_type = ua.NodeId(ObjectIds.HasTypeDefinition)
+    await node.delete_reference(ua.NodeId(ObjectIds.BaseDataVariableType), has_type, bidirectional=False)
+    await node.add_reference(ua.NodeId(ObjectIds.AnalogItemType), has_type, bidirectional=False)
     for title, value in (("EngineeringUnits", unit), ("EURange", ua.Range(0.0, float(highest)))):
-        node_id = _node_id(f"{node.nodeid.Identifier!s}.{title}", node.nodeid.NamespaceIndex)
-        await node.add_property(node_id, ua.QualifiedName(title, 0), value)
+        node_id = ua.NodeId(f"{node.nodeid.Identifier!s}.{title}", node.nodeid.NamespaceIndex)
+        await node.add_property_with_id(node_id, ua.QualifiedName(title, 0), ua.Variant.from_python(value))

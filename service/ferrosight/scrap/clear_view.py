@@ -42,7 +42,7 @@ class Glance:
     within: Array
 
     @classmethod
-    def at(cls, picture: Array, region_px: Polygon | None = None) -> "Glance":
+    def at(cls, picture: Array, region_px: Polygon | None = None) -> Glance:
         zoom = min(1, _SIDE_PX / max(picture.shape[:2]))
         rows, columns = (max(2 * _COARSE_PX, round(side * zoom)) for side in picture.shape[:2])
         within = region.mask(np.multiply(region_px, zoom), (rows, columns)) if region_px else np.ones(0, bool)

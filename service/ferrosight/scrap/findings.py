@@ -79,7 +79,7 @@ class Rating(Record):
     unchecked: list[Unchecked] = Field([], description="What a mask model could not look for in a rated layer")
     hazards: list[Sighting] = Field([], description="Largest first")
 
-    def with_alarms_of(self, earlier: "Rating") -> Self:
+    def with_alarms_of(self, earlier: Rating) -> Self:
         """A change of model or rules withdraws no alarm. Only a region that leaves the piece out does."""
         kinds = {sighting.kind for sighting in self.hazards}
         kept = [each for each in earlier.hazards if each.kind not in kinds and each.touches(self.region)]

@@ -90,7 +90,7 @@ def _patches(chosen: Array, least_px: float) -> list[Array]:
     if np.count_nonzero(chosen) < max(least_px, 1):
         return []
     _, labels = cv2.connectedComponents(cv2.dilate(chosen.view(np.uint8), np.ones((_GAP_PX, _GAP_PX), np.uint8)))
-    points, owners = np.argwhere(chosen)[:, ::-1].astype(np.int32), labels[chosen]
+    points, owners = np.argwhere(chosen)[:, ::-1].astype(np.int32), labels[chosen].astype(int)
     areas_px = np.bincount(owners)
     largest = np.argsort(-areas_px)[:_MOST_OF_A_CLASS]
     return [points[owners == label] for label in largest if areas_px[label] >= max(least_px, 1)]

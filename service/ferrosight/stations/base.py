@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import Future
 from functools import partial
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -22,9 +22,10 @@ from ferrosight.quality import Reason
 from ferrosight.scrap.loads import MAIN_CAMERA, Conflict
 from ferrosight.stations.commissioning import Sign
 from ferrosight.stations.feed import Feed, Seen, real_camera
-from ferrosight.stations.publisher import Publisher, ReadingT, SetupT
+from ferrosight.stations.publisher import Publisher
+from ferrosight.stations.reading import BayReading, Reading
 from ferrosight.stations.settings import Changes, Key
-from ferrosight.stations.setup import RESOLUTION_KEY
+from ferrosight.stations.setup import RESOLUTION_KEY, BaseSetup
 from ferrosight.stations.site import Site
 from ferrosight.stations.supervisor import CameraState, Supervisor
 from ferrosight.stations.viewer import Viewer
@@ -32,7 +33,6 @@ from ferrosight.storage import history, settings
 from ferrosight.storage.evidence import Evidence
 from ferrosight.storage.settings import Change
 
-_Result = TypeVar("_Result")
 _FINEST_MM_PER_PX = 0.01
 
 
@@ -49,11 +49,11 @@ class StationStatus(BaseModel):
     reconnections: int = Field(description="Since the start, count")
 
 
-class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
+class BaseStation[SetupT: BaseSetup[Any], ReadingT: Reading | BayReading, ResultT](ABC):
     """Building one loads and checks all that can be wrong, and starts no camera."""
 
     config: StationConfig | BayConfig
-    feeds: dict[str, Feed[_Result, ReadingT]]  # by camera
+    feeds: dict[str, Feed[ResultT, ReadingT]]  # by camera
     publisher: Publisher[SetupT, ReadingT]
     _coarsest_mm_per_px: float
 
@@ -119,7 +119,7 @@ class BaseStation(ABC, Generic[SetupT, ReadingT, _Result]):
             reconnections=sum(supervisor.reconnections for supervisor in self._supervisors),
         )
 
-    def shown(self, camera: str) -> Seen[_Result] | None:
+    def shown(self, camera: str) -> Seen[ResultT] | None:
         return self.feeds[camera].last
 
     def picture_px(self, camera: str) -> tuple[int, int] | None:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from ferrosight.arrays import Array
 from ferrosight.cameras.camera import Camera, Frame
@@ -20,8 +19,6 @@ from ferrosight.stations.supervisor import Supervisor
 from ferrosight.stations.workers import Workers
 
 _OVERLOAD_MEMORY_S = 10.0
-_Result = TypeVar("_Result")
-_Answer = TypeVar("_Answer")
 
 
 def real_camera(
@@ -42,12 +39,12 @@ def real_camera(
 
 
 @dataclass(frozen=True, eq=False)
-class Seen(Generic[_Result]):
+class Seen[ResultT]:
     """A frame, and what was made of it."""
 
     taken_s: float
     picture: Array
-    result: _Result
+    result: ResultT
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -58,17 +55,17 @@ class Seen(Generic[_Result]):
         return round(time.monotonic() - self.taken_s, 3)
 
 
-class Feed(Generic[_Result, _Answer]):
+class Feed[ResultT, AnswerT]:
     def __init__(
-        self, name: str, config: SourceConfig, camera: Camera | None, workers: Workers, work: Callable[[Frame], _Answer]
+        self, name: str, config: SourceConfig, camera: Camera | None, workers: Workers, work: Callable[[Frame], AnswerT]
     ) -> None:
         self.config, self.fault, self.inbox = config, Fault(f"{name} camera"), Inbox(workers, work)
         self.supervisor = Supervisor(name, camera, self._deliver, self.fault) if camera else None
-        self.last: Seen[_Result] | None = None
+        self.last: Seen[ResultT] | None = None
         self.measured = 0
         self._due_s, self._dropped_s = 0.0, -math.inf
 
-    def note(self, frame: Frame, picture: Array, result: _Result) -> None:
+    def note(self, frame: Frame, picture: Array, result: ResultT) -> None:
         self.last, self.measured = Seen(frame.taken_s, picture, result), self.measured + 1
 
     @property

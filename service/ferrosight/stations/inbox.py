@@ -4,26 +4,24 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Lock
-from typing import Generic, TypeVar
 
 from ferrosight.cameras.camera import Frame
 from ferrosight.stations.workers import Workers
 
 MOST_QUEUED = 8
-_Answer = TypeVar("_Answer")
 
 
 class Busy(Exception):
     pass
 
 
-class Inbox(Generic[_Answer]):
+class Inbox[AnswerT]:
     """One station's frames are measured one at a time, in order."""
 
-    def __init__(self, workers: Workers, measure: Callable[[Frame], _Answer]) -> None:
+    def __init__(self, workers: Workers, measure: Callable[[Frame], AnswerT]) -> None:
         self._workers, self._measure = workers, measure
         self._lock, self._is_scheduled = Lock(), False
-        self._waiting: deque[tuple[Frame, Future[_Answer]]] = deque()
+        self._waiting: deque[tuple[Frame, Future[AnswerT]]] = deque()
         self.dropped = 0
 
     def offer(self, frame: Frame) -> None:
@@ -33,15 +31,15 @@ class Inbox(Generic[_Answer]):
             self._waiting.clear()
             self._add(frame)
 
-    def queue(self, frame: Frame) -> Future[_Answer]:
+    def queue(self, frame: Frame) -> Future[AnswerT]:
         """A frame that must not be dropped."""
         with self._lock:
             if len(self._waiting) >= MOST_QUEUED:
                 raise Busy(f"{MOST_QUEUED} frames are already waiting")
             return self._add(frame)
 
-    def _add(self, frame: Frame) -> Future[_Answer]:
-        self._waiting.append((frame, answer := Future[_Answer]()))
+    def _add(self, frame: Frame) -> Future[AnswerT]:
+        self._waiting.append((frame, answer := Future[AnswerT]()))
         if not self._is_scheduled:
             self._is_scheduled = True
             self._workers.submit(self._work)

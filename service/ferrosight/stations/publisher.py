@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from datetime import UTC, datetime
 from threading import RLock
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ferrosight.faults import Fault
 from ferrosight.pellets.tally import Tally
@@ -20,11 +20,8 @@ from ferrosight.storage import history
 TICK_S = 1.0
 _REASONS_WITH_A_CAUSE = {Reason.STARTING, Reason.CAMERA_LATE, Reason.CAMERA_LOST, Reason.NOT_RECORDING}
 
-SetupT = TypeVar("SetupT", bound=BaseSetup[Any])
-ReadingT = TypeVar("ReadingT", bound=Reading | BayReading)
 
-
-class Publisher(ABC, Generic[SetupT, ReadingT]):
+class Publisher[SetupT: BaseSetup[Any], ReadingT: Reading | BayReading](ABC):
     """Quality is worked out whenever someone reads, so no stuck thread can leave a stale `good` standing."""
 
     def __init__(self, station: str, setup: SetupT, revision: int, site: Site, faults: list[Fault]) -> None:
@@ -79,7 +76,7 @@ class Publisher(ABC, Generic[SetupT, ReadingT]):
     @abstractmethod
     def _compose(self, head: dict[str, Any], now_s: float) -> ReadingT: ...
 
-    def _start_afresh(self, setup: SetupT) -> None:
+    def _start_afresh(self, setup: SetupT) -> None:  # noqa: B027 (a bay pools nothing)
         """Forget what was pooled."""
 
     def _take_unstored(self) -> tuple[tuple[Quality, Tally] | None, list[str]]:

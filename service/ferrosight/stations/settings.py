@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,7 +15,6 @@ from ferrosight.imaging.region import Polygon, lies_within
 from ferrosight.scrap.loads import MAIN_CAMERA
 from ferrosight.storage.settings import Change
 
-_Value = TypeVar("_Value")
 Changes = Mapping[str, Change]  # the last of each stored key
 
 
@@ -34,16 +33,16 @@ class SetBy(StrEnum):
     DEFAULT = "default"
 
 
-class Setting(BaseModel, Generic[_Value]):
+class Setting[ValueT](BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    value: _Value | None = Field(description="Null when there is none")
+    value: ValueT | None = Field(description="Null when there is none")
     set_by: SetBy = Field(description="Where the value comes from")
     locked: bool = Field(False, description="True when the file sets it, so that the API cannot")
     time: datetime | None = Field(None, description="When the API set it, UTC")
 
     @classmethod
-    def choose(cls, in_file: Any, change: Change | None, default: Any = None) -> "Setting[_Value]":
+    def choose(cls, in_file: Any, change: Change | None, default: Any = None) -> Setting[ValueT]:
         if in_file is not None:
             return cls(value=in_file, set_by=SetBy.FILE, locked=True)
         if change and change.value is not None:
@@ -81,7 +80,7 @@ class View:
         scale: Calibration | None,
         region_px: Polygon | None,
         default_scale: Calibration | None = None,
-    ) -> "View":
+    ) -> View:
         """`scale` and `region_px` are the file's."""
         return cls(
             Setting[Calibration].choose(scale, changes.get(Key.SCALE.stored(camera)), default_scale),

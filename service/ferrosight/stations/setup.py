@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import ferrosight_models
 
@@ -30,16 +30,14 @@ _STILL_S, _OCCASIONAL_STILL_S = 2.5, 30.0
 _PATIENCE_S = 1.0
 RESOLUTION_KEY = "resolution"
 
-_Card = TypeVar("_Card", bound=Card, covariant=True)
-
 
 @dataclass(frozen=True)
-class BaseSetup(ABC, Generic[_Card]):
+class BaseSetup[CardT: Card](ABC):
     """All that decides what is made of a picture. A change of settings makes a new one."""
 
     views: dict[str, View]  # by camera
     model_setting: ModelSetting
-    model: Model[_Card] | None
+    model: Model[CardT] | None
     is_simulated: bool
 
     @property

@@ -17,7 +17,7 @@ class ArrayFile:
             array: Array = np.load(self._path)
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, EOFError):  # a power cut can leave it empty
+        except OSError, ValueError, EOFError:  # a power cut can leave it empty
             self._fault.report("it is damaged, and is learnt anew")
             return None
         return array

@@ -30,7 +30,7 @@ class Heap:
     box_px: Box  # nothing is drawn outside it
     sun: float  # the heading of the light, in radians
 
-    def copy(self) -> "Heap":
+    def copy(self) -> Heap:
         return replace(self, colour=self.colour.copy(), mask=self.mask.copy())
 
     def drop(self, piece: Piece, label: int, x_px: float, y_px: float, heading: float) -> None:

@@ -76,7 +76,7 @@ def shares_pct(masks: Sequence[Array]) -> dict[str, float]:
     """Of the cargo's area."""
     counts = np.sum([np.bincount(mask.ravel(), minlength=len(CLASS_NAMES)) for mask in masks], axis=0)
     cargo = counts[ScrapClass.THIN :]
-    return dict(zip(CLASS_NAMES[ScrapClass.THIN :], (100 * cargo / max(1, cargo.sum())).tolist(), strict=True))
+    return dict(zip(CLASS_NAMES[ScrapClass.THIN :], (100 * cargo / max(1, int(cargo.sum()))).tolist(), strict=True))
 
 
 def random_cargo(rng: Rng) -> Cargo:

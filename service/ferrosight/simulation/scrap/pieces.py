@@ -26,7 +26,8 @@ _BARS_MM = {
 
 
 def paint(rng: Rng) -> Colour:
-    return colorsys.hsv_to_rgb(rng.choice([0, 0.14, 0.35, 0.58, 0.62]), rng.uniform(0.4, 0.8), rng.uniform(0.45, 0.8))
+    hue = float(rng.choice([0.0, 0.14, 0.35, 0.58, 0.62]))
+    return colorsys.hsv_to_rgb(hue, rng.uniform(0.4, 0.8), rng.uniform(0.45, 0.8))
 
 
 class Blank:

@@ -31,7 +31,7 @@ def empty_wagon(rng: Rng, width_px: int) -> Heap:
     yard = Heap(ground, np.zeros(shape, np.uint8), (0, 0, *shape[::-1]), rng.uniform(0, 2 * math.pi))
     workshop = Workshop(rng, mm_per_px, age=1)
     for kind in rng.choice([ScrapClass.THIN, ScrapClass.MEDIUM, ScrapClass.THICK], rng.integers(_MOST_STRAYS)):
-        place = rng.uniform(0, width_px), rng.choice([0.04, 0.96]) * shape[0]
+        place = rng.uniform(0, width_px), float(rng.choice([0.04, 0.96])) * shape[0]
         yard.drop(workshop.make(ScrapClass(kind)), ScrapClass.BACKGROUND, *place, rng.uniform(0, math.pi))
 
     centre_mm = np.array(VIEW_MM) / 2 + rng.uniform(-_OFF_CENTRE_MM, _OFF_CENTRE_MM, 2)

@@ -7,7 +7,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY service /src/service
 COPY models /src/models
 COPY export /src/export
-RUN python3 -m venv /opt/ferrosight
+RUN python3.14 -m venv /opt/ferrosight
 RUN /opt/ferrosight/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 # The CUDA libraries come as wheels, so the host needs only the driver and NVIDIA's container toolkit.

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.long
 
 def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
     out = tmp_path / "model.onnx"
-    command = ("train", "pellets", "--steps", 2500, "--seed", 1, "--out", out)
+    command = ("train", "pellets", "--steps", 1200, "--seed", 1, "--out", out)
     with subprocess.Popen(
         [*FERROSIGHT, *map(str, command)], stderr=subprocess.DEVNULL, start_new_session=True
     ) as first:
@@ -37,7 +37,7 @@ def test_a_short_training_learns_to_measure_and_resumes_after_a_kill(tmp_path):
     assert b"site-packages" not in out.read_bytes()
 
     model, truth = Model(out, PelletCard), scene().truth
-    assert "seed 1, 2500 steps" in model.card.trained_on
+    assert "seed 1, 1200 steps" in model.card.trained_on
     found = measure(model, picture())
     partner = match(
         np.c_[found.outlines.centre_px, found.outlines.radius_px], np.c_[truth.centre_px, truth.outline_diameter_px / 2]
@@ -58,6 +58,23 @@ def test_a_seed_repeats_exactly(tmp_path):
         for name, seed in (("a", 5), ("b", 5), ("c", 6))
     ]
     assert (torch.equal(heads[0], heads[1]), torch.equal(heads[0], heads[2])) == (True, False)
+
+
+@pytest.mark.parametrize("shape", [(32, 16, 3, 3), (64, 16, 1, 1), (24, 40)])
+def test_muon_moves_weights_as_pytorch_s_own_does(shape):
+    import torch
+    from ferrosight_export.optimiser import Muon
+
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs = start.clone(), start.flatten(1).clone()
+    optimisers = Muon([ours], 0.1), torch.optim.Muon([theirs], 0.1, weight_decay=0.02, momentum=0.93)
+    for _ in range(4):
+        ours.grad = torch.randn(shape)
+        theirs.grad = ours.grad.flatten(1)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours.flatten(1) - theirs).norm() < 0.03 * (start.flatten(1) - theirs).norm()
 
 
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, monkeypatch):

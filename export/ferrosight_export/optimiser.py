@@ -1,5 +1,7 @@
 """Muon for the hidden layers, which learns much more per step than AdamW, and AdamW for the rest."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -7,11 +9,35 @@ from torch import Tensor, nn
 
 _MUON_RATE, _ADAM_RATE = 0.01, 3e-3
 _GRADIENT_LIMIT = 5.0
+_MOMENTUM, _DECAY = 0.93, 0.02
+_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.7750, 2.0315), 5
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
-    """A view of a channels-last kernel, since PyTorch's Muon takes matrices only."""
-    return kernel.movedim(1, -1).view(len(kernel), -1)
+class Muon(torch.optim.Optimizer):
+    """Jordan et al.'s, in float32: PyTorch's own uses bfloat16, which doubles a step's time on most CPUs."""
+
+    def __init__(self, kernels: Sequence[Tensor], rate: float) -> None:
+        super().__init__(kernels, {"lr": rate})
+
+    @torch.no_grad()
+    def step(self, _: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for kernel in group["params"]:
+            mean = self.state[kernel].setdefault("mean", torch.zeros_like(kernel)).lerp_(kernel.grad, 1 - _MOMENTUM)
+            direction = kernel.grad.lerp(mean, _MOMENTUM).flatten(1)
+            rows, columns = direction.shape
+            update = _evened(direction) if rows <= columns else _evened(direction.T).T * math.sqrt(rows / columns)
+            kernel.mul_(1 - group["lr"] * _DECAY).sub_(update.reshape(kernel.shape), alpha=group["lr"])
+
+
+def _evened(wide: Tensor) -> Tensor:
+    """The same singular vectors, with values near 1."""
+    first, third, fifth = _NEWTON_SCHULZ
+    wide = wide / wide.norm().clamp(min=1e-7)
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        square = wide @ wide.T
+        wide = first * wide + (third * square + fifth * square @ square) @ wide
+    return wide
 
 
 class Optimiser:
@@ -22,19 +48,16 @@ class Optimiser:
         pretrained = {id(each): each for name, each in network.named_parameters() if "backbone" in name.split(".")}
         layers = [module for module in network.modules() if isinstance(module, nn.Conv2d | nn.Linear)]
         hidden = [layer.weight for layer in layers[1:-1] if with_muon and min(layer.weight.shape[:2]) >= 16]
-        self._kernels = [kernel for kernel in hidden if id(kernel) not in pretrained]
-        self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
-        taken = {*map(id, self._kernels), *pretrained}
+        kernels = [kernel for kernel in hidden if id(kernel) not in pretrained]
+        taken = {*map(id, kernels), *pretrained}
         others = [weights for weights in network.parameters() if id(weights) not in taken]
         self._parts: list[tuple[torch.optim.Optimizer, float]] = [
             (torch.optim.AdamW(weights, rate, betas=(0.9, 0.98), weight_decay=0, fused=True), rate)
             for weights, rate in ((others, _ADAM_RATE), ([*pretrained.values()], pretrained_rate))
             if weights
         ]
-        if self._matrices:
-            self._parts += [
-                (torch.optim.Muon(self._matrices, _MUON_RATE, weight_decay=0.02, momentum=0.93), _MUON_RATE)
-            ]
+        if kernels:
+            self._parts += [(Muon(kernels, _MUON_RATE), _MUON_RATE)]
         self._loss_scale = 1024.0 if float16 else 1.0  # or small gradients would vanish in float16
 
     def step(self, loss: Tensor, pace: float) -> None:
@@ -45,11 +68,6 @@ class Optimiser:
         if not nn.utils.clip_grad_norm_(self._network.parameters(), _GRADIENT_LIMIT * self._loss_scale).isfinite():
             self._loss_scale = max(1.0, self._loss_scale / 2)
             return
-        for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _as_matrix(
-                kernel.grad.contiguous(memory_format=torch.channels_last) if kernel.ndim == 4 else kernel.grad
-            )
         for part, rate in self._parts:
             part.param_groups[0]["lr"] = rate * pace
             part.step()

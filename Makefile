@@ -17,7 +17,7 @@ test-long: .venv/with-train
 	$(BIN)/pytest -m long
 
 bench: .venv/with-train .venv-peers/ready
-	cd benchmarks && ../$(BIN)/python -m suite $(PARTS)
+	cd benchmarks && "$(CURDIR)/$(BIN)/python" -m suite $(PARTS)
 
 lint: .venv/with-train
 	$(BIN)/ruff check .
